@@ -1,0 +1,5 @@
+# @package _global_
+# Cross-checks the estimators that suit the log, and gives a verdict.
+algorithm:
+  name: auto
+  objective: auto

@@ -1,0 +1,5 @@
+# @package _global_
+# Behaviour cloning.
+algorithm:
+  name: bc
+  objective: bc

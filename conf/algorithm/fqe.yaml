@@ -1,0 +1,5 @@
+# @package _global_
+# Fitted Q-evaluation.
+algorithm:
+  name: fqe
+  objective: fqe

@@ -1,0 +1,6 @@
+# @package _global_
+# Minimax weight learning.
+algorithm:
+  name: mwl
+  objective: mwl
+  discriminator: kernel

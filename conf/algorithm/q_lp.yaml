@@ -1,0 +1,5 @@
+# @package _global_
+# The linear program in Q.
+algorithm:
+  name: q_lp
+  objective: q_lp

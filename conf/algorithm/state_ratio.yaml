@@ -1,0 +1,5 @@
+# @package _global_
+# A ratio over states, with propensities to correct the actions.
+algorithm:
+  name: state_ratio
+  objective: state_ratio

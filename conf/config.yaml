@@ -1,0 +1,98 @@
+# null means: chosen from the log, or by the algorithm's own file.
+defaults:
+  - _self_
+  - divergence: null
+  - regularizer: none
+  - dataset: gridworld
+  - policy: reference
+  - model: auto
+  - solver: auto
+  - algorithm: dualdice
+  - preset: null
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+gamma: 0.99
+seed: 0
+device: auto # auto, cpu, cuda or cuda:N
+force: false # true starts a new run even if this one has finished before
+
+algorithm:
+  alpha: null # weight of the divergence or of the conservative term; cql_eval also takes auto
+  use_reward: null # Lagrangian: α_R is 1
+  positive: null # Lagrangian: η ≥ 0
+  normalize: null # Lagrangian: the multiplier λ
+  discriminator: null # mwl and mql on mlp: kernel or network
+  per_decision: null # importance_sampling: false weights whole trajectories
+  weighted: null # importance_sampling and doubly_robust: normalise the weights
+  bound: null # cql_eval: pointwise or value
+  mu: null # cql_eval: target, uniform, or the path of a policy table or saved policy
+  confidence: null # cql_eval with alpha=auto
+  backup: null # cql: optimal or policy
+  threshold: null # cql: tune α to hold the conservative gap here
+  temperature: null # cql: weight of the regularizer R(μ)
+  gradient: null # continuous cql: one_sample or all_samples
+  samples: null # continuous cql: actions from each of the three proposals
+  form: null # algaedice: fenchel or saddle
+  criterion: null # control_lp: discounted or average
+
+dataset:
+  holdout: 0 # share of episodes set aside to evaluate a learned policy
+  starts: null # a table of start states, in place of each episode's first
+  encoding: utf-8 # of every text table that the run reads, unless it has a byte-order mark
+  decimal: null # "." or ",", where numbers such as 1,234 could be read both ways
+
+model:
+  k: null # neighbors: how many
+  features: null # features: kernels in each member of the ensemble
+  ridge: null # features
+  hidden: null # mlp: layer widths, such as [256,256]
+
+solver:
+  steps: null # updates of every player
+  batch_size: 256
+  learning_rate: null
+  actor_learning_rate: null
+  last_layer: true # evaluation on mlp: finish by solving the last layer exactly
+  extragradient: true # mirror_prox: false gives plain descent-ascent
+  cuda_graph: false
+  checkpoint_seconds: 60
+
+interval:
+  enabled: null # on for exact routes, off for iterative ones
+  refits: null
+
+truth:
+  enabled: true # measure the true value where an environment exists
+  episodes: null # rollouts, where it is not exact
+  curve_points: 5 # learners: true values measured during training
+
+tracking:
+  uri: null # MLFLOW_TRACKING_URI, else mlflow.db in the working directory
+  experiment: offline_rl
+
+study: # filled by conf/experiment/NAME.yaml
+  tiny: false # true shrinks a study to a smoke test
+  grids: null
+  tables: null
+  sweep: null # set by the command
+  jobs: null # set by the command
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  job:
+    name: offline-rl
+    chdir: false
+  callbacks:
+    summary:
+      _target_: offline_rl.cli.sweep.Outcomes
+  help:
+    app_name: offline-rl
+    header: |
+      offline-rl estimates what a policy is worth from a log, or learns a better one.
+
+        offline-rl algorithm=auto dataset=file dataset.path=log.csv policy=table policy.path=target.csv
+        offline-rl algorithm=cql dataset=minari dataset.id=D4RL/door/human-v2
+        offline-rl -m algorithm=dualdice,mwl,fqe seed='range(10)' hydra/launcher=joblib

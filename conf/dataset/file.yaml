@@ -1,0 +1,17 @@
+name: file
+path: null
+env: null # a registered Gymnasium id for true values
+time_limit: null # episode length for undiscounted returns
+columns: # the file's own names
+  episode: null
+  step: null
+  state: null
+  next_state: null
+  obs: null # a list
+  next_obs: null # a list
+  action: null # a list means continuous
+  reward: null
+  terminated: null
+  truncated: null
+  start: null
+  propensity: null

@@ -1,0 +1,3 @@
+name: chi2
+path: offline_rl.objectives.divergences.ChiSquared
+signed: true

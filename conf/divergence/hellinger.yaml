@@ -1,0 +1,2 @@
+name: hellinger
+path: offline_rl.objectives.divergences.Hellinger

@@ -1,0 +1,2 @@
+name: kl
+path: offline_rl.objectives.divergences.KullbackLeibler

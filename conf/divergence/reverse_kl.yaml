@@ -1,0 +1,2 @@
+name: reverse_kl
+path: offline_rl.objectives.divergences.ReverseKullbackLeibler

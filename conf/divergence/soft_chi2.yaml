@@ -1,0 +1,2 @@
+name: soft_chi2
+path: offline_rl.objectives.divergences.SoftChiSquared

@@ -1,0 +1,3 @@
+kind: columns
+columns: null # by default, every column called target_<action>
+actions: null # labels of the columns

@@ -1,0 +1,4 @@
+kind: python
+path: null
+name: policy # the function or object in the file; a list is ranked
+actions: null # labels of the probability columns

@@ -1,0 +1,2 @@
+kind: table
+path: null # a list is ranked

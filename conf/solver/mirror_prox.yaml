@@ -1,0 +1,1 @@
+name: mirror_prox

@@ -1,0 +1,1 @@
+"""What regenerates the published tables and benchmarks."""

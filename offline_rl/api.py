@@ -1,0 +1,155 @@
+"""The Python interface. ``settings`` are the command's keys, as in ``{"solver.steps": 1000}``."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from offline_rl import inputs
+from offline_rl.assessment.assess import assess
+from offline_rl.assessment.oracle import Oracle
+from offline_rl.assessment.result import Result
+from offline_rl.core.errors import InputError
+from offline_rl.core.files import existing
+from offline_rl.data.formats import sheet_of
+from offline_rl.data.transitions import Dataset
+from offline_rl.objectives.divergences import Divergence
+from offline_rl.policies import onnx_export, saved
+from offline_rl.policies.base import Policy
+from offline_rl.policies.function import FunctionPolicy
+from offline_rl.policies.table_file import read_table_policy, table_layout
+from offline_rl.run import run
+from offline_rl.solvers.progress import Observer
+from offline_rl.spec import rules
+from offline_rl.spec.catalog import OBJECTIVES
+from offline_rl.spec.config import compose, flatten
+from offline_rl.tasks.registry import TASKS
+from offline_rl.tracking.outputs import read_outputs
+
+__all__ = ["Dataset", "Divergence", "InputError", "Policy", "Result"]
+
+POLICY_KINDS = {".py": "python", ".onnx": "onnx"}
+
+
+def load_dataset(source: str | Path | pd.DataFrame, **options: Any) -> Dataset:
+    """A task's name, a file, a Minari id or folder, or a DataFrame.
+
+    ``options`` are the ``dataset.*`` keys, as in ``episodes=100`` or ``columns={"reward": "gain"}``.
+    ``policy_columns`` names the columns that ``load_policy("columns", ...)`` is going to read.
+    """
+    if "holdout" in options:
+        raise InputError("holdout is an argument of learn.")
+    carried = options.pop("policy_columns", None)
+    settings = dict(flatten(options, "dataset."))
+    if carried:
+        settings |= {"policy": "columns", "policy.columns": list(carried)}
+    if isinstance(source, pd.DataFrame):
+        return inputs.load_log(compose({"dataset": "file", **settings}), source)
+    path = Path(source).expanduser()
+    if isinstance(source, str) and source in TASKS:
+        settings["dataset"] = source
+    elif isinstance(source, str) and not path.exists() and not path.suffix:
+        settings |= {"dataset": "minari", "dataset.id": source}
+    else:
+        settings |= {"dataset": "minari" if path.is_dir() else "file", "dataset.path": path}
+    return inputs.load_log(compose(settings))
+
+
+def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> Policy:
+    """``"reference"``, ``"columns"``, a path, a DataFrame, a function, or an object with ``sample``.
+
+    ``options`` are the ``policy.*`` keys. Reference, column and ONNX policies need ``dataset``.
+    """
+    if isinstance(source, pd.DataFrame):
+        return read_table_policy(sheet_of("The policy's DataFrame", source, table_layout()))
+    if not isinstance(source, str | Path):
+        name = options.pop("name", getattr(source, "__name__", type(source).__name__))
+        actions = compose({"policy": "python", **dict(flatten(options, "policy."))}).policy.actions
+        # Nothing can tell whether a live object has changed, so no result is reused for it.
+        return FunctionPolicy(source, name, inputs.action_labels(actions), uuid.uuid4().hex)
+    text = {f"dataset.{key}": options.pop(key) for key in ("encoding", "decimal") if key in options}
+    settings: dict[str, Any] = {"policy": source}
+    if source not in ("reference", "columns"):
+        path = existing(source, "policy.path")
+        kind = "saved" if path.is_dir() else POLICY_KINDS.get(path.suffix.lower(), "table")
+        settings = {"policy": kind, "policy.path": path}
+    spec = compose(settings | text | dict(flatten(options, "policy.")))
+    policies = inputs.load_targets(spec.policy, spec.dataset, dataset)
+    if len(policies) > 1:
+        raise InputError(f"{source} stands for {len(policies)} policies; load them one at a time.")
+    return policies[0]
+
+
+def evaluate(
+    dataset: Dataset,
+    policy: Policy | Callable[..., Any] | Sequence[Policy | Callable[..., Any]],
+    algorithm: str = "dualdice",
+    *,
+    gamma: float = 0.99,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    output: str | Path | None = None,
+) -> Result:
+    """Estimate a policy's value, or rank several.
+
+    With ``output``, the run is recorded as the command records it: in that folder and in MLflow.
+    """
+    given = policy if isinstance(policy, list | tuple) else [policy]
+    policies = [each if isinstance(each, Policy) else load_policy(each, dataset) for each in given]
+    if not policies:
+        raise InputError("The list of policies is empty.")
+    return _solve(dataset, policies, {"algorithm": algorithm, "gamma": gamma, "seed": seed}, settings, output)
+
+
+def learn(
+    dataset: Dataset,
+    algorithm: str = "cql",
+    *,
+    gamma: float = 0.99,
+    seed: int = 0,
+    holdout: float = 0.0,
+    settings: Mapping[str, Any] | None = None,
+    output: str | Path | None = None,
+) -> Result:
+    """Learn a policy, which is the result's ``policy``. ``output`` is as in ``evaluate``."""
+    basics = {"algorithm": algorithm, "gamma": gamma, "seed": seed, "dataset.holdout": holdout}
+    return _solve(dataset, [], basics, settings, output)
+
+
+def save_policy(policy: Policy, folder: str | Path) -> None:
+    """Store a table or a learned policy for ``load_policy`` and ``policy=saved``."""
+    saved.save_policy(policy, Path(folder))
+
+
+def export_onnx(policy: Policy, path: str | Path) -> None:
+    """Write a table or a learned policy as ONNX: probabilities, or the mean continuous action."""
+    onnx_export.export_onnx(policy, Path(path))
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read a run's folder."""
+    return read_outputs(existing(folder, "folder"))
+
+
+def _solve(
+    dataset: Dataset,
+    policies: list[Policy],
+    basics: dict[str, Any],
+    settings: Mapping[str, Any] | None,
+    output: str | Path | None,
+) -> Result:
+    for key in settings or {}:
+        if key.split(".")[0] in ("dataset", "policy"):
+            raise InputError(f"{key} belongs to load_dataset or load_policy.")
+    spec = compose({"dataset": "minari", "dataset.id": dataset.name} | basics | dict(settings or {}))
+    spec = spec.model_copy(update={"explicit": spec.explicit - {"dataset", "dataset.id", "dataset.holdout"}})
+    spec = spec.changed("dataset", name=dataset.origin.task or "loaded")
+    rules.check(spec)
+    if OBJECTIVES[spec.algorithm.objective].learns == bool(policies):
+        verb = "learn" if policies else "evaluate"
+        raise InputError(f"algorithm={spec.algorithm.name} is for {verb}().")
+    if output is not None:
+        return run(spec, dataset, policies, Path(output)).result
+    return assess(spec, dataset, policies, inputs.load_mu(spec, dataset), Oracle(spec, dataset), Observer())

@@ -1,0 +1,1 @@
+"""True values, intervals, diagnostics, ranking and `auto`."""

@@ -1,0 +1,113 @@
+"""From a log and its targets, or a learner, to a ``Result`` with the truth beside it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from offline_rl.assessment import intervals, learner, ranking
+from offline_rl.assessment.auto import evaluate_auto
+from offline_rl.assessment.behavior import behavior_value
+from offline_rl.assessment.evaluation import Evaluation, evaluate
+from offline_rl.assessment.result import Result
+from offline_rl.assessment.oracle import Oracle
+from offline_rl.data.transitions import Dataset
+from offline_rl.methods.fit import pose
+from offline_rl.methods.problem import Problem
+from offline_rl.policies.base import Policy
+from offline_rl.solvers.progress import Observer
+from offline_rl.spec.catalog import OBJECTIVES
+from offline_rl.spec.schema import Spec
+
+
+def assess(
+    spec: Spec,
+    dataset: Dataset,
+    policies: Sequence[Policy],
+    mu: Policy | None,
+    oracle: Oracle,
+    observer: Observer,
+) -> Result:
+    began, data = time.process_time() - oracle.seconds, dataset.transitions
+    if OBJECTIVES[spec.algorithm.objective].learns:
+        training, held_out = learner.split(data, spec.dataset.holdout, spec.seed)
+        evaluations = [learner.learn(pose(spec, training, None, observer), held_out)]
+        whole = pose(spec, data, None) if held_out else evaluations[0].problem
+    else:
+        method = evaluate_auto if spec.algorithm.objective == "auto" else evaluate
+        evaluations = [
+            method(pose(spec, data, policy, observer.following(policy), mu)) for policy in policies
+        ]
+        whole = evaluations[0].problem
+    seconds = time.process_time() - oracle.seconds - began
+
+    # Among several, the headline is the best policy whose estimate can be trusted.
+    best = max(evaluations, key=lambda e: (not e.warnings, np.nan_to_num(e.fit.estimate, nan=-np.inf)))
+    behavior = behavior_value(whole)
+    result = replace(
+        _result(best, oracle),
+        episodes=data.episodes,
+        transitions=len(data),
+        behavior_value=behavior and behavior(np.ones(whole.blocks.count)),
+    )
+    metrics = result.metrics | {"cpu_seconds": seconds, "log_return": float(dataset.returns.mean())}
+    notes = [*dataset.notes, *result.notes]
+    if len(evaluations) > 1:
+        candidates = [_candidate(each, oracle) for each in evaluations]
+        logging = None
+        if behavior and result.behavior_value is not None:
+            deviations = intervals.resample(whole, behavior) if intervals.wanted(whole) else None
+            spread = None if deviations is None else intervals.Uncertainty(deviations)
+            logging = ranking.Candidate(ranking.LOGGING_POLICY, result.behavior_value, spread)
+        result = replace(result, ranking=ranking.rank(candidates, logging))
+        truths = [c.true_value for c in candidates if c.true_value is not None]
+        if len(truths) == len(candidates):
+            metrics |= ranking.selection_metrics([c.estimate for c in candidates], truths)
+        which = "the highest" if best.warnings else "the best one without warnings"
+        notes.append(f"The estimate is that of {best.problem.target.policy.name}, {which}.")
+    return replace(result, metrics=metrics, notes=list(dict.fromkeys(notes + oracle.notes)))
+
+
+def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
+    fitted, problem = evaluation.fit, evaluation.problem
+    truth = oracle.value(fitted.policy or problem.target.policy)
+    metrics = dict(evaluation.measures)
+    if fitted.policy:
+        metrics |= oracle.scores(fitted.policy)
+        metrics["predicted_value"] = metrics.get("training_estimate", fitted.estimate)
+        if truth:
+            metrics["value_gap"] = metrics["predicted_value"] - truth.value
+    has_ratio = "ratio" in OBJECTIVES[problem.spec.algorithm.objective].outputs
+    return Result(
+        estimate=float(fitted.estimate),
+        estimate_per_step=(1 - problem.gamma) * fitted.estimate if problem.gamma < 1 else None,
+        episodes=problem.data.episodes,
+        transitions=len(problem.data),
+        true_value=truth and truth.value,
+        true_value_stderr=truth and truth.stderr,
+        interval=evaluation.interval,
+        warnings=evaluation.warnings,
+        read_outs=fitted.read_outs,
+        metrics={name: float(value) for name, value in metrics.items()},
+        settings=_route(problem) | fitted.settings,
+        notes=evaluation.notes,
+        gaps=evaluation.gaps,
+        verdict=evaluation.verdict,
+        estimators=evaluation.estimators,
+        ratios=fitted.ratios if has_ratio else None,
+        q=fitted.q,
+        policy=fitted.policy,
+    )
+
+
+def _route(problem: Problem) -> dict[str, object]:
+    chosen = {"model": problem.spec.model.name, "solver": problem.spec.solver.name}
+    return {group: name for group, name in chosen.items() if name != "auto"}
+
+
+def _candidate(evaluation: Evaluation, oracle: Oracle) -> ranking.Candidate:
+    policy = evaluation.problem.target.policy
+    truth = oracle.value(policy)
+    codes = sorted({warning.code for warning in evaluation.warnings})
+    return ranking.Candidate(policy.name, evaluation.fit.estimate, evaluation.uncertainty, truth and truth.value, codes)

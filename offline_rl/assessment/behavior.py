@@ -1,0 +1,63 @@
+"""The logging policy's value, allowing for truncation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
+from offline_rl.data.blocks import Blocks
+from offline_rl.data.spaces import Labels
+from offline_rl.methods.problem import Problem
+from offline_rl.models.kernels import KernelBasis
+from offline_rl.models.moments import EncodedLog, accumulate
+from offline_rl.policies.target import Choice, Target
+from offline_rl.policies.uniform import UniformPolicy
+from offline_rl.solvers.minimax import LinearMinimax
+
+TAIL_KERNELS = 200
+TAIL_ROWS = 50_000
+
+
+def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
+    """The value as a function of block weights; None where γ = 1 leaves it undefined."""
+    data, gamma = problem.data, problem.gamma
+    if data.finite:
+
+        def in_table(weights: Array) -> float:
+            table = problem.table if weights.all() and weights.max() == 1 else problem.reweighted(weights).table
+            return table.evaluating(table.behavior, gamma).chain.value
+
+        try:
+            in_table(np.ones(problem.blocks.count))
+        except InputError:
+            return None
+        return in_table
+
+    if data.starts_supplied:
+        values = _state_values(problem, data.starts)
+    else:
+        values = np.bincount(data.episode, gamma**data.steps * data.rewards)
+        last = data.last_rows
+        remaining = ~data.terminated[last] * gamma ** (data.steps[last] + 1)
+        if remaining.max() > 1e-4:
+            values = values + remaining * _state_values(problem, data.next_obs[last])
+    return lambda weights: float(
+        np.average(values, weights=data.start_weights * problem.blocks.start_weights(weights))
+    )
+
+
+def _state_values(problem: Problem, states: Array) -> Array:
+    """V of the logging policy: the log with its actions hidden is on-policy data for it."""
+    count, rng = len(problem.data), np.random.default_rng(0)
+    data = replace(problem.data, action_space=Labels.count(1), actions=np.zeros(count, np.int64))
+    log = EncodedLog(data, Target(UniformPolicy(data.action_space), data, 0))
+    basis = KernelBasis(log.pairs(rng.choice(count, int(np.clip(count // 20, 4, TAIL_KERNELS)))), rng)
+    chance = min(1.0, TAIL_ROWS / count)
+    seen = (rng.random(count) < chance) / chance
+    moments = accumulate(log, basis, problem.gamma, seen, Blocks.of(data, 1, 0), fenchel=False)
+    game = LinearMinimax(moments, problem.gamma, 1e-2 / count)
+    choice = Choice(np.zeros((len(states), 1), np.int64), np.ones((len(states), 1)))
+    values = log.evaluate(basis, game.whitening @ game.solve().q, log.encoder.states(states), choice)
+    return np.asarray(values.clip(*data.value_range(problem.gamma)))

@@ -1,0 +1,136 @@
+"""Turns diagnostics into warnings that say what to do."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from offline_rl.assessment.diagnostics import value_scale
+from offline_rl.assessment.result import Caution
+from offline_rl.methods.problem import Fit, Problem
+from offline_rl.spec.catalog import OBJECTIVES
+
+UNSUPPORTED_SHARE = 0.03
+DISTANT_SHARE = 0.1
+TRUNCATED_SHARE = 0.02
+RANDOM_SHARE = 0.1
+FEWEST_EFFECTIVE = 20
+MATERIAL = 0.15
+"""A difference of this share of the value is worth a warning."""
+
+PLACEHOLDERS = (
+    "Every propensity is 1 though the logged actions vary, so they are placeholders. "
+    "Supply the real ones, or use algorithm=dualdice, which needs none."
+)
+
+
+def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
+    spec = problem.spec
+    low, high = problem.data.value_range(problem.gamma)
+    slack = 0.05 * max((abs(x) for x in (low, high) if math.isfinite(x)), default=0.0) + 1e-9
+    if spec.algorithm.objective == "cql_eval":
+        low = -math.inf
+    if spec.algorithm.objective == "importance_sampling":  # It sums cut-off episodes.
+        low, high = min(low, 0.0), max(high, 0.0)
+    advice = "Try an exact solver, a lower solver.learning_rate or, for CQL, another algorithm.alpha."
+    if not low - slack <= fitted.estimate <= high + slack or not math.isfinite(fitted.estimate):
+        yield Caution(
+            "diverged",
+            f"The fit diverged: its value {fitted.estimate:.4g} is beyond what the logged rewards "
+            f"allow, {low:.4g} to {high:.4g}. {advice}",
+        )
+        return
+    plain = spec.algorithm.objective == "lagrangian" and problem.divergence is None and spec.algorithm.use_reward
+    is_value = plain and not spec.algorithm.normalize or spec.algorithm.objective in ("fqe", "mql")
+    if is_value and fitted.q is not None and spec.solver.name == "gradient":
+        if not low - 10 * slack <= fitted.q.min() <= fitted.q.max() <= high + 10 * slack:
+            yield Caution(
+                "diverged",
+                f"The fit diverged: Q reaches {np.abs(fitted.q).max():.4g}, far beyond what the "
+                f"logged rewards allow. {advice}",
+            )
+
+
+def from_measures(problem: Problem, estimate: float, measures: dict[str, float]) -> Iterator[Caution]:
+    scale, get = value_scale(problem, estimate), measures.get
+    more_data = "Log more episodes, or evaluate a policy closer to the logged one."
+    if (share := get("unsupported_share", 0)) > UNSUPPORTED_SHARE:
+        yield Caution(
+            "unsupported",
+            f"The log does not support the target: {share:.1%} of its occupancy is on unseen "
+            f"state-action pairs, whose value is a guess. {more_data}",
+        )
+    if (share := get("floored_share", 0)) > 1e-4:
+        yield Caution(
+            "unsupported",
+            f"{share:.2%} of the occupancy is on unseen pairs, outside the log's support. Their Q "
+            f"is floored at the least that the rewards allow, which loosens the bound. {more_data}",
+        )
+    if (share := get("distant_share", 0)) > DISTANT_SHARE:
+        yield Caution(
+            "unsupported",
+            f"The log does not support the target: {share:.1%} of its occupancy is far from every "
+            f"logged pair, so its value is extrapolated. {more_data}",
+        )
+    if (share := get("truncated_share", 0)) > TRUNCATED_SHARE:
+        yield Caution(
+            "truncated",
+            f"Episodes are truncated with {share:.1%} of the discounted weight still to come, "
+            "which importance sampling leaves out. Use algorithm=doubly_robust or dualdice.",
+        )
+    for name, unit in (("effective_episodes", "episodes"), ("effective_sample_size", "transitions")):
+        available = problem.data.episodes if unit == "episodes" else len(problem.data)
+        if get(name, math.inf) < min(FEWEST_EFFECTIVE, available / 4):
+            yield Caution(
+                "low_effective_sample",
+                f"The estimate rests on the equivalent of {measures[name]:.1f} {unit}. {more_data}",
+            )
+    if get("unpredictable_share", 0) > RANDOM_SHARE:
+        yield Caution(
+            "random_transitions",
+            "This objective presumes deterministic dynamics and is biased otherwise, but "
+            f"{measures['unpredictable_share']:.0%} of the change in state looks random. "
+            "Use a saddle form: algorithm=dualdice, or algaedice with algorithm.form=saddle.",
+        )
+    if get("model_spread", 0) > MATERIAL * scale:
+        yield Caution(
+            "unstable",
+            f"Fits with different features differ by about {measures['model_spread']:.3g}. "
+            "Raise model.features or model.ridge, or log more episodes.",
+        )
+    if get("half_width", 0) > 1.5 * MATERIAL * scale:
+        yield Caution("imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}")
+    yield from _convergence(problem, estimate, measures)
+
+
+def _convergence(problem: Problem, estimate: float, measures: dict[str, float]) -> Iterator[Caution]:
+    get = measures.get
+    more_steps = "Raise solver.steps, or use solver=exact where it exists."
+    exact = get("exact_estimate", estimate)
+    if abs(estimate - exact) > 0.02 * value_scale(problem, exact):
+        yield Caution("not_converged", f"The solver has not converged: the exact solution is {exact:.5g}. {more_steps}")
+    if get("relative_duality_gap", 0) > 0.05 or get("flow_violation", 0) > 1e-3:
+        yield Caution("not_converged", "The solver stopped before the flow equation held. Raise solver.steps or algorithm.alpha, or lower gamma.")
+    if get("ratio_variation", 1) < 0.1 and get("cross_check_variation", 0) > 0.1 + 3 * measures["ratio_variation"]:
+        yield Caution(
+            "collapsed",
+            "The ratios have collapsed to nearly one value, though the target is far from the "
+            f"logging policy, so the estimate is just the log's average. {more_steps}",
+        )
+    if "unbiased_estimate" in measures:
+        yield Caution(
+            "biased",
+            "regularizer=primal with the reward in the Lagrangian biases the dual read-out; without "
+            f"it the value is {measures['unbiased_estimate']:.5g}. Set algorithm.use_reward=false.",
+        )
+    other = get("cross_check_estimate", estimate)
+    difference = estimate - other
+    if problem.spec.algorithm.objective == "cql_eval":  # A lower bound may lie anywhere below.
+        difference = max(difference, 0)
+    judged_already = "exact_estimate" in measures or OBJECTIVES[problem.spec.algorithm.objective].learns
+    if abs(difference) > MATERIAL * value_scale(problem, other) and not judged_already:
+        yield Caution(
+            "disagreement",
+            f"The default estimator gives {other:.5g} on this log, so one of the two is off or has "
+            "not converged. Run algorithm=auto to see which estimates agree.",
+        )

@@ -1,0 +1,95 @@
+"""One estimator on one policy: the fit, its interval, its diagnostics and its warnings."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from offline_rl.assessment import cautions, diagnostics, intervals, support
+from offline_rl.assessment.intervals import Uncertainty
+from offline_rl.assessment.result import Caution
+from offline_rl.methods.finite import table_model
+from offline_rl.methods.fit import fit
+from offline_rl.methods.problem import Fit, Problem
+from offline_rl.models.table_noise import sampling_noise
+from offline_rl.spec.catalog import OBJECTIVES
+
+DETERMINISM = "This Fenchel form presumes deterministic dynamics."
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    problem: Problem
+    fit: Fit
+    uncertainty: Uncertainty | None
+    measures: dict[str, float]
+    warnings: list[Caution]
+    notes: list[str]
+    gaps: list[dict[str, Any]] = field(default_factory=list)
+    verdict: dict[str, str] | None = None
+    estimators: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.uncertainty is None:
+            return None
+        if self.problem.spec.algorithm.objective in ("cql_eval", "importance_sampling"):
+            return self.uncertainty.around(self.fit.estimate)
+        limits = self.problem.data.value_range(self.problem.gamma)
+        return self.uncertainty.around(self.fit.estimate, limits)
+
+
+def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None = None) -> Evaluation:
+    """``fitted`` and ``reference`` save the work where the caller has them already."""
+    fitted = fitted or fit(problem)
+    reference = reference or diagnostics.reference_fit(problem)
+    data, spec = problem.data, problem.spec
+    measures = fitted.measures | diagnostics.read_out_gap(problem, fitted)
+    notes = list(fitted.notes)
+    if fitted.ratios is not None:
+        measures |= diagnostics.ratio_measures(problem, fitted.ratios)
+    if reference:
+        measures["cross_check_estimate"] = reference.estimate
+        if "floored_share" not in measures:
+            measures.setdefault("unsupported_share", reference.measures["unsupported_share"])
+        if fitted.ratios is not None and reference.ratios is not None:
+            measures["ratio_variation"] = diagnostics.variation(fitted.ratios, data.mass)
+            measures["cross_check_variation"] = diagnostics.variation(reference.ratios, data.mass)
+
+    if data.finite:
+        gaps = support.table_gaps(problem)
+        measures = diagnostics.table_held_out(problem) | measures
+    else:
+        ratios = (reference or fitted).ratios
+        if ratios is None:
+            ratios = 0 * data.mass + 1
+        measures["distant_share"], gaps = support.distant_pairs(problem, ratios)
+    if spec.algorithm.objective == "fenchel" and spec.model.name in ("features", "mlp"):
+        measures["unpredictable_share"] = support.unpredictable_share(data)
+        notes.append(DETERMINISM)
+
+    uncertainty = _uncertainty(problem, fitted, measures) if intervals.wanted(problem) else None
+    if uncertainty:
+        measures["half_width"] = uncertainty.half_width
+    elif intervals.wanted(problem):
+        notes.append("The log is too small to resample, so there is no interval.")
+    warnings = [
+        *cautions.out_of_range(problem, fitted),
+        *cautions.from_measures(problem, fitted.estimate, measures),
+    ]
+    if OBJECTIVES[spec.algorithm.objective].needs_propensities and support.has_placeholder_propensities(data):
+        warnings.append(Caution("placeholder_propensities", cautions.PLACEHOLDERS))
+    if OBJECTIVES[spec.algorithm.objective].needs_propensities and data.episodes < 2:
+        warnings.append(Caution("low_effective_sample", "The log is one episode. Use algorithm=dualdice."))
+    return Evaluation(problem, fitted, uncertainty, measures, warnings, notes, gaps)
+
+
+def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Uncertainty | None:
+    refit = fitted.refit or (lambda weights: fit(problem.reweighted(weights)).estimate)
+    deviations = intervals.resample(problem, refit)
+    if deviations is None:
+        return None
+    if problem.spec.model.name == "table":
+        return Uncertainty(deviations, sampling_noise(problem.table, table_model(problem).chain).hidden)
+    bias = measures.get("model_spread", 0.0)
+    if problem.spec.model.name in ("neighbors", "mlp") and problem.spec.algorithm.objective != "cql_eval":
+        bias = abs(fitted.estimate - measures.get("cross_check_estimate", fitted.estimate)) / 2
+    return Uncertainty(deviations, bias**2)

@@ -1,0 +1,83 @@
+"""What a run found."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.files import strict
+from offline_rl.policies.base import Policy
+
+FORMAT = 1
+NOT_JSON = ("ratios", "q", "policy")
+
+
+@dataclass(frozen=True)
+class Caution:
+    """A reason not to trust an estimate, and what to do about it."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Values are expected discounted returns, in the reward's own units."""
+
+    estimate: float
+    estimate_per_step: float | None
+    episodes: int
+    transitions: int
+    true_value: float | None = None
+    true_value_stderr: float | None = None
+    behavior_value: float | None = None
+    interval: tuple[float, float] | None = None
+    warnings: list[Caution] = field(default_factory=list)
+    mlflow_run_id: str | None = None
+    read_outs: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    """Diagnostics, and a learner's objective, returns and score."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What was chosen from the log, by config key."""
+    notes: list[str] = field(default_factory=list)
+    gaps: list[dict[str, Any]] = field(default_factory=list)
+    """Where the target leaves the data."""
+    verdict: dict[str, str] | None = None
+    estimators: list[dict[str, Any]] = field(default_factory=list)
+    ranking: list[dict[str, Any]] = field(default_factory=list)
+    ratios: Array | None = None
+    q: Array | None = None
+    policy: Policy | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        content = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in NOT_JSON}
+        content["warnings"] = [asdict(warning) for warning in self.warnings]
+        return {"format": FORMAT, **strict(content)}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any], **beside: Any) -> "Result":
+        """Strict JSON stores a number that is not finite as null; it comes back as NaN."""
+        values = {f.name: content[f.name] for f in fields(cls) if f.name in content}
+        values["warnings"] = [Caution(**warning) for warning in content["warnings"]]
+        values["interval"] = content["interval"] and tuple(content["interval"])
+        values["estimate"] = _number(content["estimate"])
+        for group in ("read_outs", "metrics"):
+            values[group] = {name: _number(value) for name, value in content[group].items()}
+        return cls(**values, **beside)
+
+    def scalars(self) -> dict[str, float]:
+        """Every number, under the name that MLflow gets."""
+        names = ("estimate", "estimate_per_step", "true_value", "true_value_stderr", "behavior_value")
+        numbers = {name: getattr(self, name) for name in (*names, "episodes", "transitions")}
+        numbers["warnings"] = len(self.warnings)
+        if self.true_value is not None:
+            numbers["error"] = self.estimate - self.true_value
+            if self.true_value:
+                numbers["relative_error"] = abs(numbers["error"] / self.true_value)
+        if self.interval:
+            numbers["interval_low"], numbers["interval_high"] = self.interval
+        everything = numbers | self.read_outs | self.metrics
+        return {name: float(value) for name, value in everything.items() if value is not None}
+
+
+def _number(value: float | None) -> float:
+    return float("nan") if value is None else value

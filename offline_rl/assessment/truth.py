@@ -1,0 +1,123 @@
+"""True values: exact where the dynamics are a table, and otherwise from rollouts."""
+
+import importlib
+import math
+import warnings
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError, blame
+from offline_rl.core.files import digest, read_json, workspace, write_json
+from offline_rl.data.transitions import Dataset, Origin
+from offline_rl.policies.base import Policy
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.table import TablePolicy
+from offline_rl.policies.target import query
+from offline_rl.tasks.base import Simulator
+from offline_rl.tasks.finite import Dynamics
+from offline_rl.tasks.gym_simulator import GymSimulator
+from offline_rl.tasks.logs import COLLECTION_VERSION
+from offline_rl.tasks.registry import OWN_ENVIRONMENTS, TASKS, make_task
+from offline_rl.tasks.rollout import returns
+
+CACHE_FORMAT = 1
+NEGLECTED_WEIGHT = 3e-4
+LONGEST_ROLLOUT = 20_000
+VECTORISED = {"CartPole-v0": "cartpole", "CartPole-v1": "cartpole", "Pendulum-v1": "pendulum"}
+
+
+class Measured(NamedTuple):
+    value: float
+    stderr: float
+
+
+class Environment:
+    """Rollouts ignore the time limit, as the estimators do, and use one fixed set of starts."""
+
+    def __init__(self, dataset: Dataset, episodes: int | None) -> None:
+        origin, data = dataset.origin, dataset.transitions
+        self._origin, self._episodes = origin, episodes
+        with blame(f"Environment {origin.env_id}"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._simulator = _simulator(origin)
+        ours, theirs = data.observation_space, self._simulator.observation_space
+        if type(ours) is not type(theirs) or (not data.finite and ours.size != theirs.size):
+            raise InputError(f"Environment {origin.env_id} has other observations than the log.")
+        spec = gymnasium.registry.get(origin.env_id or "")
+        self._time_limit = origin.time_limit or (spec and spec.max_episode_steps) or int(data.steps.max()) + 1
+
+    @property
+    def exact(self) -> bool:
+        return isinstance(self._simulator, Dynamics)
+
+    def value(self, policy: Policy, gamma: float, share: float = 1.0) -> Measured:
+        """``share`` below 1 asks for a quick, rougher figure."""
+        if isinstance(self._simulator, Dynamics):
+            return Measured(_exact_value(self._simulator, policy, gamma), 0.0)
+        steps = math.log(NEGLECTED_WEIGHT) / math.log(gamma) if 0 < gamma < 1 else gamma * math.inf
+        horizon = math.ceil(min(LONGEST_ROLLOUT, steps)) if gamma else 1
+        return self._rollouts(policy, horizon, gamma, share)
+
+    def scores(self, policy: Policy, share: float = 1.0) -> dict[str, float]:
+        """Undiscounted returns within the time limit, sampling and acting greedily."""
+        scores = {"return": self._rollouts(policy, self._time_limit, 1.0, share).value}
+        if isinstance(policy, TablePolicy | NetworkPolicy):
+            scores["return_greedy"] = self._rollouts(policy.as_greedy(), self._time_limit, 1.0, share).value
+        if self._origin.reference_scores:
+            low, high = self._origin.reference_scores
+            scores["normalized_score"] = 100 * (scores.get("return_greedy", scores["return"]) - low) / (high - low)
+        return scores
+
+    def _rollouts(self, policy: Policy, horizon: int, gamma: float, share: float) -> Measured:
+        learned = isinstance(policy, TablePolicy | NetworkPolicy)
+        episodes = self._episodes or self._simulator.rollouts // (10 if learned else 1)
+        episodes = max(2, round(share * episodes))
+        key = digest(COLLECTION_VERSION, asdict(self._origin) | {"behavior_quality": None}, policy.digest, horizon, gamma, episodes)
+        cache = workspace() / "truth" / f"{key}.json"
+        if cache.exists():
+            stored = read_json(cache, CACHE_FORMAT)
+            return Measured(stored["value"], stored["stderr"])
+        with blame(f"Environment {self._origin.env_id}"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            totals = returns(self._simulator, policy, episodes, horizon, gamma, seed=0)
+        measured = Measured(float(totals.mean()), float(totals.std(ddof=1) / math.sqrt(episodes)))
+        if not learned:  # A learned policy is measured once, and would only fill the cache.
+            write_json(cache, {"format": CACHE_FORMAT, **measured._asdict()})
+        return measured
+
+
+def _simulator(origin: Origin) -> Simulator:
+    if origin.task in TASKS:
+        return make_task(origin.task, **origin.task_options).simulator()
+    env_id, kwargs = origin.env_id or "", dict(origin.env_kwargs)
+    kwargs.pop("render_mode", None)
+    if env_id in OWN_ENVIRONMENTS and not kwargs:
+        name, options = OWN_ENVIRONMENTS[env_id]
+        return make_task(name, **options).simulator()
+    if env_id in VECTORISED and not kwargs:
+        return make_task(VECTORISED[env_id]).simulator()
+    # Only registered ids are built: an entry point or module named by a file is never imported.
+    for family in ("gymnasium_robotics", "minigrid"):
+        if env_id not in gymnasium.registry:
+            with suppress(ImportError):
+                importlib.import_module(family)
+    if env_id not in gymnasium.registry:
+        raise InputError(f"Environment {env_id} is not installed.")
+    simulator = GymSimulator(env_id, kwargs)
+    if all(hasattr(simulator.env.unwrapped, name) for name in ("P", "initial_state_distrib")):
+        return Dynamics.of_toy_text(simulator.env)
+    return simulator
+
+
+def _exact_value(dynamics: Dynamics, policy: Policy, gamma: float) -> float:
+    states = dynamics.acting_states
+    probabilities: Array = np.zeros(dynamics.shape)
+    probabilities[states] = query(policy, states, dynamics.action_space, np.random.default_rng(0))
+    if probabilities[states].sum(axis=1).min() < 1 - 1e-6:
+        raise InputError(f"Policy {policy.name} uses actions that the environment lacks.")
+    return dynamics.process.under(probabilities.ravel(), gamma).value

@@ -1,0 +1,111 @@
+"""Turns the command line into the Hydra invocations that it stands for."""
+
+import math
+import re
+import shlex
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from offline_rl.core.errors import InputError
+from offline_rl.spec.locations import CONF
+from offline_rl.spec.studies import study_file, study_section
+
+MULTIRUN = ("-m", "--multirun", "hydra.mode=MULTIRUN")
+TEXT_KEYS = re.compile(r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.columns\..*")
+TINY = {"seed": "0", "dataset.episodes": "30", "solver.steps": "20", "truth.episodes": "4"}
+"""What ``study.tiny=true`` puts in the place of a grid's own values."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    arguments: list[str]
+    jobs: int = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    invocations: list[Invocation]
+    sweeping: bool
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def plan(arguments: list[str]) -> Plan:
+    sweeping = any(argument in MULTIRUN for argument in arguments)
+    overrides = [_quoted(a, sweeping) for a in arguments if "=" in a and not a.startswith("-")]
+    flags = [a for a in arguments if "=" not in a or a.startswith("-")]
+    folders = _config_folders(flags)
+    given = {key_of(override): override.partition("=")[2] for override in overrides}
+    name = given.get("experiment", "null")
+    only_shows = any(flag.split("=")[0] in ("--cfg", "-c", "--help", "-h", "--info", "-i") for flag in flags)
+    if name != "null" and "," in name:
+        raise InputError(f"Run one experiment at a time: offline-rl -m experiment={name.split(',')[0]}")
+    file = study_file(name, folders)
+    grids = study_section(file).get("grids") if file else None
+    if file and not sweeping and not only_shows and (grids or "sweeper" in file.read_text(encoding="utf-8")):
+        raise InputError(f"An experiment is a sweep: offline-rl -m experiment={name}")
+    if not sweeping or only_shows:
+        return Plan([Invocation(flags + overrides)], sweeping=False)
+
+    started = f"{datetime.now():%Y-%m-%d/%H-%M-%S-%f}"
+    invocations = []
+    for number, grid in enumerate(grids or [""]):
+        own = [override for override in shlex.split(grid) if key_of(override) not in given]
+        if given.get("study.tiny") == "true":
+            own = list(map(_shrunk, own))
+        jobs = math.prod(len(_values(override)) for override in own + overrides)
+        marks = [f"study.sweep='{started}/{number}'", f"study.jobs={jobs}"]
+        if "hydra.sweep.dir" not in given:
+            marks.append(f"hydra.sweep.dir='multirun/{started}'")
+        if grids and len(grids) > 1:
+            marks.append(f"hydra.sweep.subdir='{number}-${{hydra.job.num}}'")
+        invocations.append(Invocation(flags + marks + own + overrides, jobs))
+    return Plan(invocations, sweeping=True)
+
+
+def _values(override: str) -> list[str]:
+    parsed = OverridesParser.create().parse_override(override)
+    return list(parsed.sweep_string_iterator()) if parsed.is_sweep_override() and "glob(" not in override else [override.partition("=")[2]]
+
+
+def _shrunk(override: str) -> str:
+    key = key_of(override)
+    return f"{key}={TINY.get(key) or ','.join(_values(override)[:2])}"
+
+
+def _quoted(override: str, sweeping: bool) -> str:
+    """Paths and column names may hold characters that mean something in Hydra's grammar."""
+    key, _, value = override.partition("=")
+    if not TEXT_KEYS.fullmatch(key):
+        return override
+    try:
+        if sweeping or not OverridesParser.create().parse_override(override).is_sweep_override():
+            _values(override)
+            return override
+    except HydraException:
+        pass
+
+    def quote(text: str) -> str:
+        return QuotedString(text, Quote.single).with_quotes()
+
+    if value.startswith("[") and value.endswith("]"):
+        return f"{key}=[{','.join(quote(item.strip()) for item in value[1:-1].split(','))}]"
+    return f"{key}={','.join(map(quote, value.split(',') if sweeping and value != ',' else [value]))}"
+
+
+def _config_folders(flags: list[str]) -> list[Path]:
+    words = [word for flag in flags for word in flag.split("=", 1)]
+    folders = [Path(value) for flag, value in pairwise(words) if flag in ("--config-dir", "-cd")]
+    for folder in folders:
+        for file in folder.glob("*/*.yaml"):
+            if (CONF / file.relative_to(folder)).exists():
+                raise InputError(f"{file} has the name of a built-in file, and would be ignored. Rename it.")
+    return folders

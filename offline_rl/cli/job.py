@@ -1,0 +1,99 @@
+"""One Hydra job: a single run, or one run of a sweep."""
+
+import os
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from offline_rl.cli.arguments import key_of
+from offline_rl.cli.printing import say
+from offline_rl.cli.stopping import STOP
+from offline_rl.cli.sweep import write_status
+from offline_rl.core.errors import InputError, Interrupted, InvalidCombination
+from offline_rl.spec import config, rules
+from offline_rl.spec.catalog import OBJECTIVES
+from offline_rl.spec.schema import Spec
+
+if TYPE_CHECKING:
+    from offline_rl.data.transitions import Dataset
+    from offline_rl.policies.base import Policy
+
+
+def run_job(composed: DictConfig, debug: bool) -> None:
+    hydra = HydraConfig.get()
+    folder, overrides = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
+    (folder / "result.json").unlink(missing_ok=True)
+    if hydra.mode != RunMode.MULTIRUN:
+        _single(_checked(composed, overrides), folder)
+        return
+
+    label = " ".join(o for o in overrides if key_of(o).split(".")[0] not in ("experiment", "study"))
+    try:
+        with STOP.armed():
+            status, message = _in_sweep(_checked(composed, overrides), folder, composed)
+    except InvalidCombination as refusal:
+        status, message = "skipped", str(refusal)
+    except Interrupted:
+        status, message = "killed", "Stopped by a signal."
+    except (Exception, SystemExit) as error:  # A user's policy may call sys.exit.
+        status, message = "failed", str(error) if isinstance(error, InputError) else repr(error)
+        if debug:
+            traceback.print_exc()
+        (folder / "error.txt").write_text(traceback.format_exc(), encoding="utf-8")
+    write_status(folder, label, status, message)
+    if status != "killed":
+        say(f"[{hydra.job.num}] {label}: {status}. {message}")
+
+
+def _checked(composed: DictConfig, overrides: list[str]) -> Spec:
+    spec = config.parse(config.to_plain(composed), map(key_of, overrides))
+    rules.check(spec)
+    # joblib shares the cores out by itself. Under Slurm, BLAS would see the whole node's.
+    if cores := os.environ.get("SLURM_CPUS_PER_TASK"):
+        os.environ.setdefault("OMP_NUM_THREADS", cores)
+    return spec
+
+
+# The imports below take seconds, so they wait until the config is known to be good.
+
+
+def _inputs(spec: Spec) -> "tuple[Dataset, list[Policy]]":
+    from offline_rl import inputs
+
+    dataset = inputs.load_log(spec)
+    learns = OBJECTIVES[spec.algorithm.objective].learns
+    return dataset, [] if learns else inputs.load_targets(spec.policy, spec.dataset, dataset)
+
+
+def _single(spec: Spec, folder: Path) -> None:
+    from offline_rl.cli import terminal
+    from offline_rl.report.summary import describe_log
+    from offline_rl.run import run
+
+    with terminal.progress_bar("Reading"):
+        dataset, policies = _inputs(spec)
+    for line in describe_log(dataset):
+        say(line)
+    with terminal.progress_bar("Fitting") as show:
+        outcome = run(spec, dataset, policies, folder, show=show)
+    terminal.show_outcome(outcome, dataset.notes, folder)
+
+
+def _in_sweep(spec: Spec, folder: Path, composed: DictConfig) -> tuple[str, str]:
+    from offline_rl.cli.terminal import sweep_line
+    from offline_rl.run import record_failure, run
+
+    tags = {"sweep": str(composed.study.sweep), "sweep_jobs": str(composed.study.jobs)}
+    try:
+        dataset, policies = _inputs(spec)
+    except InvalidCombination:
+        raise
+    except Exception as error:
+        record_failure(spec, error, tags)
+        raise
+    outcome = run(spec, dataset, policies, folder, tags)
+    return "reused" if outcome.reused else "finished", sweep_line(outcome)

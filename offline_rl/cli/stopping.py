@@ -1,0 +1,47 @@
+"""What SIGTERM and Ctrl-C do to the command's process and to a sweep's workers."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from offline_rl.core.errors import Interrupted
+from offline_rl.core.signals import STOP_SIGNALS
+
+
+class _Stop:
+    """Raises once, so that a second signal cannot cut the clean-up short."""
+
+    def __init__(self) -> None:
+        self.received: int | None = None
+        self._armed = False
+
+    def _handle(self, number: int, _frame: Any) -> None:
+        first, self.received = self.received is None, self.received or number
+        workers = [child.pid for child in multiprocessing.active_children() if child.pid]
+        if workers and first:
+            # Raising would make joblib kill them before they have saved their checkpoints.
+            for worker in workers:
+                os.kill(worker, signal.SIGTERM)
+        elif self._armed and first:
+            raise Interrupted(number)
+
+    @contextmanager
+    def armed(self) -> Iterator[None]:
+        """The handlers stay afterwards: an idle worker must survive to decline its next job."""
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                signal.signal(number, self._handle)
+        earlier, self._armed = self._armed, True
+        try:
+            if self.received:
+                raise Interrupted(self.received)
+            yield
+        finally:
+            self._armed = earlier
+
+
+STOP = _Stop()

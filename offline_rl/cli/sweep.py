@@ -1,0 +1,55 @@
+"""Each job's fate, kept in its folder, and a sweep's closing summary."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, ClassVar
+
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+
+from offline_rl.cli.printing import complain, say
+from offline_rl.core.files import write_json
+
+STATUS = "status.json"
+MOST_LISTED = 20
+
+
+def write_status(folder: Path, job: str, status: str, message: str) -> None:
+    write_json(folder / STATUS, {"format": 1, "job": job, "status": status, "message": message})
+
+
+class Outcomes(Callback):
+    """Tells the launching process where its jobs write, since they may run on other machines."""
+
+    folders: ClassVar[list[Path]] = []
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        folder = Path(config.hydra.sweep.dir)
+        if folder not in self.folders:
+            self.folders.append(folder)
+            for stale in folder.rglob(STATUS):
+                stale.unlink()
+
+
+def summarise(expected: int) -> bool:
+    """Print how the sweep went. True if no job failed or went missing."""
+    files = sorted(file for folder in Outcomes.folders for file in folder.rglob(STATUS))
+    jobs = [json.loads(file.read_text(encoding="utf-8")) for file in files]
+    counts = Counter(job["status"] for job in jobs)
+    if len(jobs) < expected:
+        counts["without a status"] = expected - len(jobs)
+    say(f"Sweep of {counts.total()} jobs: {', '.join(f'{n} {status}' for status, n in counts.items())}.", "bold")
+    for reason, count in Counter(j["message"] for j in jobs if j["status"] == "skipped").items():
+        say(f"Skipped {count}: {reason}")
+    for job in [job for job in jobs if job["status"] == "failed"][:MOST_LISTED]:
+        complain(f"Failed: {job['job']}: {job['message']}")
+    if Outcomes.folders:
+        say(f"Files: {Outcomes.folders[0]}")
+    unfinished = counts.keys() - {"finished", "reused", "skipped"}
+    if unfinished:
+        say("The same command again reuses the finished runs and resumes the others.")
+    elif not counts.keys() - {"skipped"}:
+        complain("Every job was skipped.")
+        return False
+    return not unfinished

@@ -1,0 +1,61 @@
+"""What a run prints."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from offline_rl.cli.printing import say, show_table
+from offline_rl.report import summary
+from offline_rl.run import Outcome
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    with Progress(console=Console(), transient=True, refresh_per_second=4, disable=not Console().is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda step, total: bar.update(task, completed=step, total=total)
+
+
+def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) -> None:
+    result = outcome.result
+    say()
+    if outcome.reused:
+        say("Reused the finished run with this config, data and code. force=true runs it again.")
+    say(outcome.name, "bold")
+    show_table(summary.headline_rows(result), headed=False)
+    if result.estimators:
+        show_table(summary.estimator_rows(result))
+    if result.ranking:
+        show_table(summary.ranking_rows(result))
+    if result.verdict:
+        say(f"Verdict: {result.verdict['code'].replace('_', ' ')}. {result.verdict['message']}", "bold")
+    for warning in result.warnings:
+        say(f"Warning ({warning.code}): {warning.message}", "yellow")
+    for note in result.notes:
+        if note not in already_said:
+            say(note)
+    say(f"Files: {folder}{' (open report.html)' if result.verdict else ''}")
+    say(tracking_line(outcome))
+
+
+def tracking_line(outcome: Outcome) -> str:
+    if outcome.tracking_failure is None:
+        return f"MLflow: {outcome.link}"
+    return (
+        f"MLflow did not take the records ({outcome.tracking_failure}). They are kept, and the next "
+        "run or `offline-rl-report --sync` from this folder sends them."
+    )
+
+
+def sweep_line(outcome: Outcome) -> str:
+    result = outcome.result
+    parts = [f"estimate {summary.number(result.estimate)}"]
+    if result.true_value is not None:
+        parts.append(f"true {summary.number(result.true_value)}")
+    parts += [f"warning: {warning.code}" for warning in result.warnings]
+    if outcome.tracking_failure:
+        parts.append("not yet in MLflow")
+    return ", ".join(parts)

@@ -1,0 +1,37 @@
+"""Array types and the few array helpers that several layers need."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def chunks(total: int, size: int) -> Iterator[slice]:
+    """Consecutive slices that cover ``range(total)``."""
+    for begin in range(0, total, size):
+        yield slice(begin, min(begin + size, total))
+
+
+def divide(numerator: Array, denominator: Array) -> Array:
+    """Elementwise quotient that is 0 wherever the denominator is."""
+    quotient = np.zeros(np.broadcast_shapes(numerator.shape, denominator.shape))
+    np.divide(numerator, denominator, out=quotient, where=denominator != 0)
+    return quotient
+
+
+def draw_columns(probabilities: Array, rng: np.random.Generator) -> Array:
+    """One column index per row, drawn with that row's probabilities."""
+    cumulative = np.cumsum(probabilities, axis=1)
+    threshold = rng.random((len(probabilities), 1)) * cumulative[:, -1:]
+    columns: Array = (cumulative <= threshold).sum(axis=1)
+    return columns
+
+
+def subsample(total: int, most: int, rng: np.random.Generator) -> Array:
+    """Sorted indices of at most ``most`` distinct rows."""
+    if total <= most:
+        return np.arange(total)
+    return np.sort(rng.choice(total, most, replace=False))

@@ -1,0 +1,94 @@
+"""File writes that a kill at any moment leaves whole, and content digests."""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from offline_rl.core.errors import InputError, blame
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path to build a file or folder at; it is renamed to ``target`` on success."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, because a rename across file systems is not atomic.
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".staged-") as folder:
+        draft = Path(folder) / target.name
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            shutil.move(target, Path(folder) / ".replaced")
+        os.replace(draft, target)
+
+
+def strict(value: Any) -> Any:
+    """``value`` as strict JSON can hold it: plain types, and null for NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return strict(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_json(target: Path, content: Any) -> None:
+    with staged(target) as draft:
+        draft.write_text(json.dumps(strict(content), indent=2) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, newest_format: int) -> dict[str, Any]:
+    """Read one of our own stored files, refusing a format from a later release."""
+    with blame(path):
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        require_format(path, content["format"], newest_format)
+    return content
+
+
+def require_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} has format {found}, and this release reads up to {newest}. Upgrade offline_rl."
+        )
+
+
+def digest(*parts: Any) -> str:
+    """32 hex digits (MLflow allows 36) that identify arrays and JSON-like values."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True, default=str).encode())
+    return hasher.hexdigest()[:32]
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """A digest of the files' contents, in sorted order of their paths."""
+    parts = []
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digest(parts)
+
+
+def existing(path: str | Path, key: str) -> Path:
+    """The path that config key ``key`` names, which has to exist."""
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise InputError(f"{key}: {found} does not exist.")
+    return found
+
+
+def workspace() -> Path:
+    """Where run state and caches live: ``$OFFLINE_RL_HOME``, else ``./.offline_rl``."""
+    return Path(os.environ.get("OFFLINE_RL_HOME", ".offline_rl")).expanduser().absolute()

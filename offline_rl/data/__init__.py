@@ -1,0 +1,1 @@
+"""The one `Transitions` type and its readers."""

@@ -1,0 +1,41 @@
+"""Splits a log into blocks of whole episodes, the units that are resampled or held out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.data.transitions import Transitions
+
+FEWEST_EPISODES = 10
+FIXED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The block of each row and start state. ``FIXED`` starts belong to none."""
+
+    count: int
+    rows: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, data: Transitions, most: int, seed: int) -> "Blocks":
+        """With too few episodes to resample, blocks are consecutive stretches of rows instead."""
+        if data.episodes >= FEWEST_EPISODES:
+            count = min(most, data.episodes)
+            rows = (np.random.default_rng(seed).permutation(data.episodes) % count)[data.episode]
+        else:
+            count = min(most, FEWEST_EPISODES, len(data))
+            rows = np.arange(len(data)) * count // len(data)
+        starts = rows[data.first_rows]
+        if data.starts_supplied or len(np.unique(starts)) < 2:
+            starts = np.full(len(data.starts), FIXED)
+        return cls(count, rows, starts)
+
+    def start_weights(self, weights: Array) -> Array:
+        spread = np.append(weights, 1.0)[self.starts]
+        return spread if spread.any() else np.ones(len(spread))
+
+    def reweight(self, data: Transitions, weights: Array) -> Transitions:
+        return data.reweighted(weights[self.rows], self.start_weights(weights))

@@ -1,0 +1,85 @@
+"""Finds a table's episodes from whatever marks them: ids, start flags, steps or end flags."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
+from offline_rl.data.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Columns in the file's order; None where the file lacks one."""
+
+    ids: Array | None
+    steps: Array | None
+    starts: Array | None
+    terminated: Array | None
+    truncated: Array | None
+    closing: Array
+    """Rows with an observation and no action."""
+    obs: Array
+    next_obs: Array | None
+
+
+@dataclass(frozen=True)
+class Order:
+    """``rows`` sorts the file by episode and step; the other arrays are sorted already."""
+
+    rows: Array
+    episode: Array
+    terminated: Array
+    last: Array
+    followed: Array
+    notes: tuple[str, ...]
+
+    def to_file_order(self, values: Array) -> Array:
+        restored = np.empty_like(values)
+        restored[self.rows] = values
+        return restored
+
+
+def order_rows(marks: Marks, sheet: Sheet) -> Order:
+    count = len(marks.closing)
+    ids = marks.ids if marks.ids is not None else np.cumsum(_beginnings(marks))
+    rows = np.lexsort((ids,) if marks.steps is None else (marks.steps, ids))
+    episode = ids[rows]
+    last = np.append(episode[1:] != episode[:-1], True)
+    followed = ~last
+    if marks.steps is not None:
+        strides = np.append(np.diff(marks.steps[rows]), 1)
+        if (repeated := followed & (strides == 0)).any():
+            first, second = rows[repeated.argmax() :][:2]
+            raise InputError(
+                f"{sheet.name}, {sheet.locate(second)} has the same episode and step as "
+                f"{sheet.locate(first)}."
+            )
+        # Only a counter can show that a step is missing; timestamps may be spaced anyhow.
+        if followed.any() and np.median(strides[followed]) == 1:
+            followed &= strides == 1
+    if marks.truncated is not None:
+        followed &= ~marks.truncated[rows] | np.append(marks.closing[rows][1:], False)
+
+    if marks.terminated is not None:
+        return Order(rows, episode, marks.terminated[rows], last, followed, ())
+    if last.all() and marks.next_obs is None and marks.truncated is None:
+        note = "No row has a successor, so each is read as a one-step episode (a bandit log)."
+        return Order(rows, episode, np.ones(count, dtype=bool), last, followed, (note,))
+    note = "There is no terminated column, so every episode is read as truncated."
+    return Order(rows, episode, np.zeros(count, dtype=bool), last, followed, (note,))
+
+
+def _beginnings(marks: Marks) -> Array:
+    if marks.starts is not None:
+        return marks.starts
+    flags = [flag for flag in (marks.terminated, marks.truncated) if flag is not None]
+    ends = np.any([marks.closing, *flags], axis=0)[:-1] & ~marks.closing[1:]
+    if marks.steps is not None:
+        ends |= np.diff(marks.steps) <= 0
+    elif marks.next_obs is not None:
+        ends |= (marks.next_obs[:-1] != marks.obs[1:]).reshape(len(ends), marks.obs[0].size).any(axis=1)
+    elif not flags and not marks.closing.any():
+        ends[:] = True
+    return np.append(True, ends)

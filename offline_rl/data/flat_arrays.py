@@ -1,0 +1,98 @@
+"""Logs stored as flat arrays in HDF5 or npz: the D4RL and d3rlpy layouts."""
+
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError, blame
+from offline_rl.data import limits
+from offline_rl.data.assemble import Rows, assemble, episodes_from_ends
+from offline_rl.data.spaces import Labels, Space, Vectors
+from offline_rl.data.transitions import Dataset
+
+SUFFIXES = (".h5", ".hdf5", ".npz")
+REQUIRED = ("observations", "actions", "rewards", "terminals")
+OPTIONAL = ("next_observations", "timeouts", "episode_terminals", "propensities")
+
+
+def read_flat_arrays(path: Path) -> Dataset:
+    with blame(path):
+        arrays = _read_npz(path) if path.suffix.lower() == ".npz" else _read_hdf5(path)
+        return assemble(str(path), _rows(path, arrays))
+
+
+def _read_npz(path: Path) -> dict[str, Array]:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
+    with np.load(path, allow_pickle=False) as file:
+        return {n: file[n] for n in (*REQUIRED, *OPTIONAL, "discrete_action") if n in file}
+
+
+def _read_hdf5(path: Path) -> dict[str, Array]:
+    with h5py.File(path, "r") as file:
+        require_small_hdf5(path, file)
+        if "observations_0" not in file:
+            wanted = (*REQUIRED, *OPTIONAL, "discrete_action")
+            return {name: np.asarray(file[name][()]) for name in wanted if name in file}
+        # d3rlpy 2 stores each episode under a numbered name.
+        episodes = range(int(file["num_episodes"][()]))
+        parts = {name: [file[f"{name}_{e}"][()] for e in episodes] for name in REQUIRED[:3]}
+        arrays = {name: np.concatenate(part) for name, part in parts.items()}
+        last_rows = np.cumsum([len(rewards) for rewards in parts["rewards"]]) - 1
+        ends = np.isin(np.arange(len(arrays["rewards"])), last_rows)
+        terminals = ends.copy()
+        terminals[last_rows] = [bool(file[f"terminated_{e}"][()]) for e in episodes]
+        return {**arrays, "terminals": terminals, "episode_terminals": ends}
+
+
+def require_small_hdf5(path: Path, group: h5py.Group) -> None:
+    size = sum(item.nbytes for item in group.values() if isinstance(item, h5py.Dataset))
+    limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
+
+
+def _rows(path: Path, arrays: dict[str, Array]) -> Rows:
+    discrete = arrays.pop("discrete_action", None)
+    if missing := [name for name in REQUIRED if name not in arrays]:
+        raise InputError(f"{path} lacks the arrays {', '.join(missing)}.")
+    count = len(arrays["rewards"])
+    for name, values in arrays.items():
+        if len(values) != count:
+            raise InputError(f"{path}: {name} has {len(values):,} rows and rewards has {count:,}.")
+
+    def flag(name: str) -> Array:
+        values = arrays[name].reshape(count)
+        if (bad := ~np.isin(values, (0, 1))).any():
+            raise InputError(f"{path}, row {bad.argmax()}: {name} must be 0 or 1.")
+        return np.asarray(values == 1)
+
+    terminated = flag("terminals")
+    ends = flag("episode_terminals") if "episode_terminals" in arrays else terminated
+    ends = ends | flag("timeouts") if "timeouts" in arrays else ends
+    states = [arrays[name] for name in ("observations", "next_observations") if name in arrays]
+    space, obs = _interpret(states, discrete=None)
+    action_space, (actions,) = _interpret([arrays["actions"]], discrete)
+    return Rows(
+        space,
+        action_space,
+        obs=obs[0],
+        actions=actions,
+        rewards=arrays["rewards"].reshape(count),
+        terminated=terminated,
+        episode=episodes_from_ends(ends),
+        next_obs=obs[1] if len(obs) > 1 else None,
+        propensities=arrays["propensities"].reshape(count) if "propensities" in arrays else None,
+    )
+
+
+def _interpret(arrays: list[Array], discrete: Array | None) -> tuple[Space, list[Array]]:
+    """Unless the file says otherwise, one column of integers holds labels."""
+    tables = [values.reshape(len(values), -1) for values in arrays]
+    width, kind = tables[0].shape[1], tables[0].dtype.kind
+    if width == 1 and (kind in "iub" if discrete is None else bool(discrete)):
+        labels, codes = np.unique(np.concatenate(tables).astype(np.int64), return_inverse=True)
+        return Labels(tuple(labels.tolist())), np.split(codes.ravel(), len(tables))
+    return Vectors.unbounded(width), [t if kind == "f" else t.astype(np.float32) for t in tables]

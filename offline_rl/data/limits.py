@@ -1,0 +1,17 @@
+"""Sizes past which input is refused instead of exhausting the machine."""
+
+from offline_rl.core.errors import InputError
+
+MAX_ROWS = 50_000_000
+MAX_PAIRS = 100_000_000
+MAX_BYTES = 4 * 2**30
+MAX_OBSERVATION_SIZE = 10_000
+MAX_LINE_BYTES = 2**24
+
+
+def require_within(subject: object, amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise InputError(
+            f"{subject} has {amount:,} {unit} or more, and the limit is {limit:,}. "
+            "Use a part of the log."
+        )

@@ -1,0 +1,46 @@
+"""Stores a log as a Minari dataset."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+import minari
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from minari.dataset.minari_storage import MinariStorage
+
+from offline_rl.core.files import staged
+from offline_rl.data.gym_spaces import to_gym
+from offline_rl.data.transitions import Transitions
+
+
+def write_minari(folder: Path, data: Transitions, env: EnvSpec, metadata: dict[str, Any]) -> None:
+    """All or nothing: a dataset that Minari was killed while writing would open as empty."""
+    with staged(folder) as draft:
+        draft.mkdir()
+        spaces = to_gym(data.observation_space), to_gym(data.action_space)
+        storage = MinariStorage.new(draft / "data", *spaces, env_spec=env, data_format="hdf5")
+        # Minari's own writer makes every array resizable, at several times the time and space.
+        with h5py.File(draft / "data/main_data.hdf5", "w", libver="v108") as file:
+            for episode in range(data.episodes):
+                _write_episode(file, data, episode)
+        totals = {"total_episodes": data.episodes, "total_steps": len(data)}
+        about = {"minari_version": minari.__version__, "dataset_size": storage.get_size()}
+        storage.update_metadata(metadata | totals | about)
+
+
+def _write_episode(file: h5py.File, data: Transitions, episode: int) -> None:
+    last = data.last_rows[episode]
+    rows = slice(data.first_rows[episode], last + 1)
+    terminated = data.terminated[rows]
+    truncated = np.zeros_like(terminated)
+    truncated[-1] = not terminated[-1]
+    group = file.create_group(f"episode_{episode}")
+    group.attrs.update(id=episode, total_steps=len(terminated))
+    group["observations"] = np.concatenate([data.obs[rows], data.next_obs[last : last + 1]])
+    group["actions"] = data.actions[rows]
+    group["rewards"] = data.rewards[rows]
+    group["terminations"] = terminated
+    group["truncations"] = truncated
+    if data.propensities is not None:
+        group["infos/propensity"] = np.append(1.0, data.propensities[rows])

@@ -1,0 +1,170 @@
+"""A user's table, whose columns are found by loosely spelt names and read with located errors."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
+from offline_rl.data import cells
+from offline_rl.data.spaces import Label, Labels, positions, sorted_labels
+
+BLANK = -1
+
+
+def key(name: object) -> str:
+    """What is left of a column's name without case, spaces and joining marks."""
+    return re.sub(r"[\s_.]+|(?<=[^\W_])-", "", str(name)).casefold()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which column keys a reader knows as labels and as numbers, and how the text is written."""
+
+    is_label: Callable[[str], bool]
+    is_number: Callable[[str], bool]
+    decimal: str | None = None
+    encoding: str = "utf-8"
+
+
+class Sheet:
+    """``frame``'s index holds the row numbers that messages quote."""
+
+    def __init__(
+        self, name: str, frame: pd.DataFrame, layout: Layout, usual_decimal: str | None = "."
+    ) -> None:
+        self.name = name
+        self.headers = [str(header).strip() for header in frame.columns]
+        self._frame = frame.set_axis(range(len(self.headers)), axis=1)
+        self._layout, self._usual_decimal = layout, usual_decimal
+        empty = np.ones(len(frame), dtype=bool)
+        for position in self._frame:
+            if empty.any():
+                empty &= _blank(self._frame[position])
+        if empty.any():
+            self._frame = self._frame[~empty]
+        if not len(self):
+            raise InputError(f"{name} has a header and no rows.")
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def find(self, name: str) -> str | None:
+        """The file's spelling of column ``name``."""
+        similar = [header for header in self.headers if key(header) == key(name)]
+        if len(similar) > 1 and similar.count(name) != 1:
+            raise InputError(f"{self.name} has several columns called {name}: {similar}.")
+        return name if name in similar else next(iter(similar), None)
+
+    def require(self, name: str, advice: str = "") -> str:
+        found = self.find(name)
+        if found is None:
+            listed = ", ".join(self.headers[:20])
+            raise InputError(f"{self.name} has no column {name}. It has: {listed}. {advice}".strip())
+        return found
+
+    def numbered(self, stem: str) -> list[str]:
+        """The columns ``stem_0``, ``stem_1``… in numeric order."""
+        matches = (re.fullmatch(rf"{key(stem)}(\d+)", key(header)) for header in self.headers)
+        found = sorted((int(match[1]), match[0]) for match in matches if match)
+        numbers = [number for number, _ in found]
+        columns = [self.require(name) for _, name in found]
+        if numbers and (gaps := set(range(min(numbers[0], 1), len(numbers))) - set(numbers)):
+            self.require(f"{stem}_{min(gaps)}")
+        return columns
+
+    def locate(self, row: int) -> str:
+        return f"row {self._frame.index[row]}"
+
+    def refuse(self, column: str, bad: Array, reason: str) -> NoReturn:
+        row = int(bad.argmax())
+        cell = self._column(column).iloc[row : row + 1]
+        shown = "empty or NaN" if _blank(cell)[0] else repr(str(cell.iloc[0])[:60])
+        raise InputError(f"{self.name}, {self.locate(row)}: {column} is {shown}; {reason}.")
+
+    def blank(self, column: str) -> Array:
+        return _blank(self._column(column))
+
+    def numbers_or_nan(self, column: str) -> Array:
+        series = self._column(column)
+        if pd.api.types.is_numeric_dtype(series):
+            return series.to_numpy(dtype=float, na_value=np.nan)
+        text = cells.tidy_numbers(series)
+        return cells.parse_numbers(text, self._decimal_mark(column, text))
+
+    def numbers(self, column: str, needed: Array | None = None) -> Array:
+        """Finite floats in the ``needed`` rows (by default all), and 0 for the others' blanks."""
+        values = self.numbers_or_nan(column)
+        bad = ~np.isfinite(values)
+        if (wrong := bad if needed is None else bad & needed).any():
+            self.refuse(column, wrong, "it must be a finite number")
+        return np.where(bad, 0.0, values)
+
+    def times(self, column: str) -> Array:
+        """Numbers, or ISO dates as numbers."""
+        series = self._column(column)
+        if not re.match(r"\s*\d{4}-\d\d-\d\d", str(series.iloc[0])):
+            return self.numbers(column)
+        moments = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
+        if moments.isna().any():
+            self.refuse(column, moments.isna().to_numpy(), "it must be an ISO date like the first")
+        return moments.astype("int64").to_numpy()
+
+    def flags(self, column: str) -> Array:
+        codes, distinct = pd.factorize(self._column(column))
+        meanings = [*map(cells.as_flag, distinct), False]  # The last serves blanks, coded -1.
+        if None in meanings:
+            unknown = np.array([meaning is None for meaning in meanings])
+            self.refuse(column, unknown[codes], "it must be 0, 1, true or false")
+        return np.asarray(np.array(meanings, dtype=bool)[codes])
+
+    def labels(self, *columns: str) -> tuple[Labels, list[Array]]:
+        """One space for all of ``columns``, and each one's codes. Blanks are ``BLANK``."""
+        factorised = [pd.factorize(self._column(column)) for column in columns]
+        found: list[list[Label]] = [list(map(cells.as_label, values)) for _, values in factorised]
+        space = Labels(sorted_labels(label for labels in found for label in labels if label != ""))
+        return space, [
+            np.append(positions(labels, space.labels), BLANK)[codes]
+            for labels, (codes, _) in zip(found, factorised, strict=True)
+        ]
+
+    def _column(self, header: str) -> "pd.Series[Any]":
+        return self._frame[self.headers.index(header)]
+
+    def _decimal_mark(self, column: str, text: "pd.Series[str]") -> str:
+        if self._layout.decimal:
+            return self._layout.decimal
+        marks = [mark for mark in ".," if cells.proves_decimal(text, mark)] or self._proven_marks
+        if marks:
+            return marks[0]
+        for mark in ".,":
+            unclear = cells.reads_both_ways(text, mark).to_numpy(dtype=bool)
+            if mark != self._usual_decimal and unclear.any():
+                advice = "set dataset.decimal to \"'.'\" or \"','\""
+                self.refuse(column, unclear, f"its mark may be decimal or for thousands: {advice}")
+        return "."
+
+    @cached_property
+    def _proven_marks(self) -> list[str]:
+        """The decimal mark that the other numeric columns show, if they agree."""
+        texts = [
+            cells.tidy_numbers(self._frame[position].head(10_000))
+            for position, header in enumerate(self.headers)
+            if self._layout.is_number(key(header))
+        ]
+        marks = [mark for mark in ".," if any(cells.proves_decimal(text, mark) for text in texts)]
+        return marks if len(marks) == 1 else []
+
+
+def _blank(series: "pd.Series[Any]") -> Array:
+    if pd.api.types.is_numeric_dtype(series):
+        return series.isna().to_numpy()
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        spaces = [not str(category).strip() for category in series.cat.categories]
+        return np.asarray(np.array([*spaces, True])[series.cat.codes])
+    return (series.astype("string").fillna("").str.strip() == "").to_numpy(dtype=bool)

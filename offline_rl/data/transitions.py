@@ -1,0 +1,156 @@
+"""The validated log that every reader ends in and every algorithm starts from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.files import digest
+from offline_rl.data.spaces import Labels, Space, space_to_json
+
+ROW_FIELDS = ("obs", "actions", "rewards", "next_obs", "terminated", "episode", "weights")
+START_FIELDS = ("starts", "start_weights", "start_episode")
+SUPPLIED = -1
+"""The ``start_episode`` of a start state that the user gave, which no resampling touches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """Rows ordered by episode and step. An episode's last row is terminated or else truncated.
+
+    Every solver honours ``weights`` and ``start_weights``, so resampling is only reweighting.
+    """
+
+    observation_space: Space
+    action_space: Space
+    obs: Array
+    actions: Array
+    rewards: Array
+    next_obs: Array
+    terminated: Array
+    episode: Array
+    weights: Array
+    starts: Array
+    start_weights: Array
+    start_episode: Array
+    propensities: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @property
+    def episodes(self) -> int:
+        return int(self.episode[-1]) + 1
+
+    @property
+    def finite(self) -> bool:
+        return isinstance(self.observation_space, Labels) and self.discrete_actions
+
+    @property
+    def discrete_actions(self) -> bool:
+        return isinstance(self.action_space, Labels)
+
+    @cached_property
+    def first_rows(self) -> Array:
+        return np.flatnonzero(np.diff(self.episode, prepend=-1))
+
+    @cached_property
+    def last_rows(self) -> Array:
+        return np.append(self.first_rows[1:], len(self)) - 1
+
+    @cached_property
+    def steps(self) -> Array:
+        """Each row's position in its episode."""
+        steps: Array = np.arange(len(self)) - self.first_rows[self.episode]
+        return steps
+
+    @cached_property
+    def mass(self) -> Array:
+        """d^D: the rows' weights, summing to 1."""
+        mass: Array = self.weights / self.weights.sum()
+        return mass
+
+    @cached_property
+    def start_mass(self) -> Array:
+        mass: Array = self.start_weights / self.start_weights.sum()
+        return mass
+
+    @property
+    def starts_supplied(self) -> bool:
+        return bool(self.start_episode[0] == SUPPLIED)
+
+    @cached_property
+    def reward_scale(self) -> float:
+        """A typical size of the rewards' variation, never 0."""
+        largest = float(np.abs(self.rewards).max())
+        spread = float(self.rewards.std())
+        return spread if spread > 1e-3 * largest else largest or 1.0
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = [getattr(self, name) for name in (*ROW_FIELDS, *START_FIELDS, "propensities")]
+        spaces = [space_to_json(space) for space in (self.observation_space, self.action_space)]
+        return digest(spaces, *arrays)
+
+    def value_range(self, gamma: float) -> tuple[float, float]:
+        """The lowest and highest discounted return that the logged rewards allow."""
+        low, high = float(self.rewards.min()), float(self.rewards.max())
+        horizon = 1 / (1 - gamma) if gamma < 1 else np.inf
+        forever = [reward * horizon if reward else 0.0 for reward in (low, high)]
+        if self.terminated.any():
+            return min(low, forever[0]), max(high, forever[1])
+        return forever[0], forever[1]
+
+    def reweighted(self, rows: Array, starts: Array) -> "Transitions":
+        return replace(self, weights=self.weights * rows, start_weights=self.start_weights * starts)
+
+    def select(self, keep: Array) -> "Transitions":
+        """The episodes for which the boolean array ``keep`` is true."""
+        rows = keep[self.episode]
+        starts = (self.start_episode == SUPPLIED) | keep[self.start_episode]
+        changes = {name: getattr(self, name)[rows] for name in ROW_FIELDS}
+        changes |= {name: getattr(self, name)[starts] for name in START_FIELDS}
+        renumbered = np.cumsum(keep) - 1
+        changes["episode"] = renumbered[changes["episode"]]
+        if not self.starts_supplied:
+            changes["start_episode"] = renumbered[changes["start_episode"]]
+        if self.propensities is not None:
+            changes["propensities"] = self.propensities[rows]
+        return replace(self, **changes)
+
+    def with_starts(self, starts: Array, weights: Array) -> "Transitions":
+        return replace(
+            self, starts=starts, start_weights=weights, start_episode=np.full(len(starts), SUPPLIED)
+        )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where true values can come from. Only assessment and data collection read it."""
+
+    task: str | None = None
+    task_options: dict[str, int] = field(default_factory=dict)
+    behavior_quality: float | None = None
+    env_id: str | None = None
+    env_kwargs: dict[str, object] = field(default_factory=dict)
+    time_limit: int | None = None
+    reference_scores: tuple[float, float] | None = None
+    same_starts: bool = True
+    """Whether the environment starts its episodes as the log does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A log, with what its reader learned about it."""
+
+    name: str
+    transitions: Transitions
+    returns: Array
+    """Each episode's undiscounted return, counting any cut-off row that had to be dropped."""
+    notes: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
+    extra_columns: dict[str, Array] = field(default_factory=dict)
+    locate: Callable[[int], str] = "transition {}".format
+    """Where in its file a transition stands, for messages."""

@@ -1,0 +1,137 @@
+"""Loads the log and the policies that a spec names."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from offline_rl.core.errors import InputError, InvalidCombination
+from offline_rl.core.files import digest, existing
+from offline_rl.data import flat_arrays, minari_reader
+from offline_rl.data.cells import as_label
+from offline_rl.data.formats import read_sheet, sheet_of
+from offline_rl.data.log_table import log_layout, read_log, read_starts
+from offline_rl.data.spaces import Label, Labels
+from offline_rl.data.transitions import Dataset, Origin
+from offline_rl.policies.base import Policy
+from offline_rl.policies.columns import columns_policy
+from offline_rl.policies.function import load_function
+from offline_rl.policies.onnx_runner import OnnxPolicy
+from offline_rl.policies.saved import load_saved, saved_folders
+from offline_rl.policies.table_file import read_table_policy, table_layout
+from offline_rl.policies.uniform import UniformPolicy
+from offline_rl.spec.schema import DatasetSpec, PolicySpec, Spec
+from offline_rl.tasks.logs import task_log
+from offline_rl.tasks.registry import TASKS, make_task
+
+Item = TypeVar("Item")
+
+
+def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
+    settings = spec.dataset
+    layout = log_layout(settings, spec.policy.columns or ())
+    if settings.name in TASKS:
+        dataset = task_log(settings)
+    elif settings.name == "minari":
+        folder = minari_reader.fetch(settings.id) if settings.id else existing(settings.path or "", "dataset.path")
+        dataset = minari_reader.read_minari(folder)
+    elif settings.name != "file":
+        raise InputError(f"dataset.name={settings.name} is neither a task, minari nor file.")
+    elif frame is None and Path(settings.path or "").suffix.lower() in flat_arrays.SUFFIXES:
+        if any(key.startswith("dataset.columns") for key in spec.explicit):
+            raise InvalidCombination("dataset.columns has no effect on HDF5 and npz files.")
+        dataset = flat_arrays.read_flat_arrays(existing(settings.path or "", "dataset.path"))
+    else:
+        if frame is None:
+            sheet = read_sheet(existing(settings.path or "", "dataset.path"), layout)
+        else:
+            sheet = sheet_of("The DataFrame", frame, layout)
+        dataset = read_log(sheet, settings.columns, spec.policy.columns or ())
+
+    if settings.starts:
+        starts = read_sheet(existing(settings.starts, "dataset.starts"), layout)
+        # An environment's value is for its own start states, not for these.
+        transitions = read_starts(starts, settings.columns, dataset.transitions)
+        if settings.env:
+            raise InvalidCombination("dataset.env has its own start states, so it cannot judge dataset.starts.")
+        return replace(dataset, transitions=transitions, origin=replace(dataset.origin, same_starts=False))
+    origin = dataset.origin
+    if settings.env:
+        origin = Origin(env_id=settings.env, reference_scores=origin.reference_scores)
+    return replace(dataset, origin=replace(origin, time_limit=settings.time_limit or origin.time_limit))
+
+
+def load_targets(settings: PolicySpec, text: DatasetSpec, dataset: Dataset | None) -> list[Policy]:
+    """``text`` says how a policy table is written."""
+    actions = action_labels(settings.actions)
+    paths = [existing(path, "policy.path") for path in _listed(settings.path)]
+    policies: list[Policy]
+    if settings.kind == "table":
+        layout = table_layout(text.decimal, text.encoding)
+        policies = [read_table_policy(read_sheet(path, layout)) for path in paths]
+    elif settings.kind == "saved":
+        saved = [load_saved(folder) for path in paths for folder in saved_folders(path)]
+        policies = [policy.as_greedy() if settings.greedy else policy for policy in saved]
+    elif settings.kind == "python":
+        policies = [load_function(path, name, actions) for path in paths for name in _listed(settings.name)]
+        if dataset:
+            for policy in policies:
+                _add_fingerprint(policy, dataset)
+    elif dataset is None:
+        raise InputError(f"A policy of kind {settings.kind} needs the dataset that it is for.")
+    elif settings.kind == "onnx":
+        space = dataset.transitions.action_space
+        policies = [OnnxPolicy(path, space, actions, settings.output) for path in paths]
+    elif settings.kind == "columns":
+        policies = [columns_policy(dataset, settings.columns, actions)]
+    else:
+        policies = _references(dataset, _listed(settings.quality))
+    if not policies:
+        raise InputError("The list of policies is empty.")
+    return policies
+
+
+def load_mu(spec: Spec, dataset: Dataset) -> Policy | None:
+    """``cql_eval``'s μ; None stands for the target."""
+    mu = spec.algorithm.mu
+    if mu in (None, "target"):
+        return None
+    if mu == "uniform":
+        return UniformPolicy(dataset.transitions.action_space)
+    kind = "saved" if existing(mu or "", "algorithm.mu").is_dir() else "table"
+    return load_targets(PolicySpec.model_validate({"kind": kind, "path": mu}), spec.dataset, dataset)[0]
+
+
+def action_labels(actions: list[Label] | None) -> tuple[Label, ...] | None:
+    labels = tuple(map(as_label, actions or ()))
+    if len(set(labels)) != len(labels):
+        raise InputError("policy.actions lists an action twice.")
+    return labels or None
+
+
+def _references(dataset: Dataset, qualities: list[float]) -> list[Policy]:
+    origin = dataset.origin
+    if origin.task not in TASKS:
+        raise InputError(
+            f"{dataset.name} has no reference policy. Choose policy=table, python, onnx, saved or columns."
+        )
+    if origin.task != "sepsis" and min(qualities, default=0) < 0:
+        raise InputError("policy.quality must lie between 0 and 1.")
+    task = make_task(origin.task, **origin.task_options)
+    return [task.policy(quality) for quality in qualities or [task.target_quality]]
+
+
+def _add_fingerprint(policy: Policy, dataset: Dataset) -> None:
+    """A function may read weights from elsewhere, so its answers count towards its identity."""
+    data = dataset.transitions
+    states = data.obs[:: max(1, len(data) // 1000)]
+    if isinstance(data.observation_space, Labels):
+        states = np.flatnonzero(np.bincount(data.obs))
+    answers = policy(data.observation_space.raw(states), np.random.default_rng(0))
+    policy.digest = digest(policy.digest, answers)
+
+
+def _listed(value: Item | list[Item] | None) -> list[Item]:
+    return [] if value is None else value if isinstance(value, list) else [value]

@@ -1,0 +1,1 @@
+"""Finite MDPs: operators, Q, occupancy and value."""

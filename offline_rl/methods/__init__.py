@@ -1,0 +1,1 @@
+"""Joins an objective, a model and a solver, and picks settings from the log."""

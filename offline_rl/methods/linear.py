@@ -1,0 +1,159 @@
+"""Evaluation with linear players on fixed features: ``model=features``, and an mlp's last layer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.data.blocks import Blocks
+from offline_rl.mdp.chain import per_step
+from offline_rl.methods.problem import Fit, Problem
+from offline_rl.models.kernels import Basis, KernelBasis
+from offline_rl.models.moments import accumulate, instruments
+from offline_rl.solvers.minimax import LinearMinimax
+from offline_rl.spec.catalog import OBJECTIVES
+
+MEMBERS = 3
+PILOTS = ((0.3, 100.0), (0.5, 10.0), (0.7, 1.0))
+"""Kernels and ridge of the fits that only find the emphasis, relative to a member's."""
+
+PILOT_ROWS = 40_000
+MOST_KERNELS = 500
+RIDGE_ROWS = 1e-3
+"""The default ridge counts as this many rows."""
+
+
+class Member:
+    """One linear minimax, solved with the rows emphasised."""
+
+    def __init__(
+        self, problem: Problem, basis: Basis, emphasis: Array, ridge: float, blocks: Blocks, fenchel: bool = False
+    ) -> None:
+        self._problem, self._basis, self._blocks = problem, basis, blocks
+        moments = accumulate(problem.log, basis, problem.gamma, emphasis, blocks, fenchel)
+        self.game = LinearMinimax(moments, problem.gamma, ridge)
+        self.solution = self.game.solve()
+        weights = self.game.whitening @ self.solution.ratio
+        self.ratios, implied = np.zeros(len(emphasis)), np.zeros(basis.size)
+        for rows, tested in instruments(problem.log, basis, problem.gamma, fenchel):
+            self.ratios[rows] = tested @ weights
+            implied += (problem.data.mass[rows] * emphasis[rows] ** 2 * self.ratios[rows]) @ tested
+        self._ratio_moments = implied @ self.game.whitening
+
+    def q_rows(self) -> tuple[Array, Array]:
+        """Q at each row, and PQ."""
+        log, weights = self._problem.log, self.game.whitening @ self.solution.q
+        following = log.evaluate(self._basis, weights, log.next_states, log.next_choice)
+        logged = log.evaluate(self._basis, weights, log.states, log.logged_choice)
+        return logged, following * ~log.data.terminated
+
+    def start_value(self, use_reward: bool, dual_weight: float) -> float:
+        """E[Q₀] of the Lagrangian's multiplier, whose reward is α_R r − α_η η."""
+        reward = use_reward * self.solution.reward - dual_weight * self._ratio_moments
+        return float(self.solution.start @ self.game.q_for(self.solution, reward))
+
+    def held_out(self) -> Array:
+        """Bellman and flow residuals on a fifth of the blocks, weighted into units of return."""
+        held = np.arange(self._blocks.count) % 5 == 0
+        fitted = self.game.solve(1.0 * ~held)
+        flow, reward, start = self.game.averages(1.0 * held)
+        flown = fitted.ratio @ flow @ fitted.q
+        step = per_step(self._problem.gamma)
+        return np.array([fitted.ratio @ reward - flown, step * start @ fitted.q - flown]) / step
+
+
+def emphasis_from(ratios: Sequence[Array], mass: Array) -> Array:
+    """Row weights near d^π/d^D.
+
+    A projection weighted by the target's own occupancy is stable, and spends the features where
+    the target goes. The floor keeps the rest of the log in view; the cap bounds the noise.
+    """
+    positive = np.nan_to_num(np.mean(ratios, axis=0)).clip(0)
+    emphasis = np.minimum(positive / max(mass @ positive, 1e-300), 50) + 0.1
+    return np.asarray(emphasis / (mass @ emphasis))
+
+
+def default_ridge(problem: Problem) -> float:
+    return problem.spec.model.ridge or RIDGE_ROWS / len(problem.data)
+
+
+def solve_member(
+    problem: Problem, basis: Basis, emphasis: Array, ridge: float, pilot: np.random.Generator | None = None, fenchel: bool = False
+) -> Member:
+    """A ``pilot`` sees a random part of a large log, and keeps no blocks."""
+    rows, blocks, seen = len(problem.data), problem.blocks, emphasis
+    if pilot is not None:
+        chance = np.minimum(PILOT_ROWS / rows * np.sqrt(emphasis) / np.sqrt(emphasis).mean(), 1)
+        seen = emphasis * (pilot.random(rows) < chance) / chance if rows > PILOT_ROWS else emphasis
+        blocks = Blocks.of(problem.data, 1, 0)
+    member = Member(problem, basis, seen, ridge, blocks, fenchel)
+    member.ratios *= emphasis
+    return member
+
+
+def fit_features(problem: Problem, members: int = MEMBERS) -> Fit:
+    """An ensemble in which each fit's ratio sets the next one's emphasis and kernel centres."""
+    data, log = problem.data, problem.log
+    rng = np.random.default_rng([problem.spec.seed, 7])
+    kernels = problem.spec.model.features or int(np.clip(len(data) // 20, 16, MOST_KERNELS))
+    ridge = default_ridge(problem)
+    fenchel = problem.spec.algorithm.objective == "fenchel"
+    emphasis, fitted = np.ones(len(data)), []
+    stages = [*PILOTS, *[(1.0, 1.0)] * members]
+    for stage, (size, stiffness) in enumerate(stages):
+        chances = data.mass * np.sqrt(emphasis)
+        centers = rng.choice(len(data), max(int(size * kernels), 4), p=chances / chances.sum())
+        basis, pilot = KernelBasis(log.pairs(centers), rng), stage < len(PILOTS)
+        fitted.append(
+            solve_member(problem, basis, emphasis, stiffness * ridge, rng if pilot else None, fenchel and not pilot)
+        )
+        emphasis = emphasis_from([member.ratios for member in fitted[-3:]], data.mass)
+        problem.observer.advance(stage + 1, len(stages))
+    fit = combine(problem, fitted[len(PILOTS) :])
+    return replace(fit, settings={"model.features": kernels, "model.ridge": ridge})
+
+
+def combine(problem: Problem, members: Sequence[Member]) -> Fit:
+    """Averages the members. One that is near a singularity has huge ratios, and counts for little."""
+    data = problem.data
+    shares = np.array([1 / max(data.mass @ member.ratios**2, 1e-300) for member in members])
+    shares /= shares.sum()
+    values = np.array([member.solution.value for member in members])
+    value = float(shares @ values)
+    ratios = shares @ np.array([member.ratios for member in members])
+    measures = {"unsupported_share": _unlogged_share(problem, ratios)}
+    if len(members) > 1:
+        measures["model_spread"] = float(np.sqrt(shares @ (values - value) ** 2 * len(members) / (len(members) - 1)))
+    if problem.blocks.count >= 5:
+        bellman, flow = members[int(shares.argmax())].held_out()
+        measures |= {"heldout_bellman_residual": bellman, "heldout_flow_residual": flow}
+
+    def residuals() -> Array:
+        logged, following = np.tensordot(shares, [member.q_rows() for member in members], 1)
+        return np.asarray(data.rewards + problem.gamma * following - logged)
+
+    kind, objective = problem.spec.algorithm.objective, problem.lagrangian
+    has_ratio = "ratio" in OBJECTIVES[kind].outputs
+    read_outs = {"dual" if has_ratio else "primal": value}
+    if kind in ("lagrangian", "fenchel"):
+        weight = 1.0 if kind == "fenchel" else objective.dual_weight
+        starts = [member.start_value(objective.use_reward, weight) for member in members]
+        # The ratio meets the flow equation against every Q of these features.
+        read_outs |= {"primal": float(shares @ starts), "combined": value}
+    return Fit(
+        value,
+        read_outs,
+        ratios,
+        measures=measures,
+        refit=lambda weights: float(shares @ [m.game.solve(weights).value for m in members]),
+        residuals=residuals,
+    )
+
+
+def _unlogged_share(problem: Problem, ratios: Array) -> float:
+    data, log = problem.data, problem.log
+    arriving = problem.gamma * data.mass * ratios.clip(0) * ~data.terminated
+    starting = per_step(problem.gamma) * data.start_mass
+    total = arriving.sum() + starting.sum()
+    return float((arriving @ log.next_unlogged + starting @ log.start_unlogged) / total)

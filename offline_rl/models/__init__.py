@@ -1,0 +1,1 @@
+"""How Q and the ratio are represented."""

@@ -1,0 +1,126 @@
+"""What gradient training needs from a model: batches, and fresh functions to train on them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from offline_rl.data.transitions import Transitions
+from offline_rl.networks import Actor, Critic, Lookup, Perceptrons
+from offline_rl.objectives.values import Values
+from offline_rl.policies.base import Policy
+
+Candidates = tuple[Tensor | None, Tensor]
+"""K actions at each state (None: every discrete action) and their weights."""
+
+
+class Choices(NamedTuple):
+    """A policy at a batch's next states and start states."""
+
+    following: Candidates
+    starting: Candidates
+
+
+@dataclass(slots=True)
+class Batch:
+    """Sampled transitions, or all of a table's pairs."""
+
+    states: Tensor
+    actions: Tensor
+    """One candidate a row, as a ``Critic`` takes them."""
+    reward: Tensor
+    weight: Tensor
+    stopping: Tensor
+    next_states: Tensor
+    expect: Callable[[Tensor], Tensor]
+    """From values at ``next_states`` to E[(1 − terminated) V(s′)] for each row."""
+    starts: Tensor
+    start_weight: Tensor
+    target: Choices | None = None
+    """The policy under evaluation."""
+    rows: Tensor | None = None
+
+
+class Scale(NamedTuple):
+    """A function's typical variation, its first level, and how far that level may have to move."""
+
+    unit: float
+    level: float = 0.0
+    level_unit: float = 1.0
+
+
+class TrainableModel(ABC):
+    data: Transitions
+    gamma: float
+    whole_log: bool
+    """Whether every batch is the whole log, so that gradients are exact."""
+
+    @abstractmethod
+    def draw(self) -> Batch: ...
+
+    @abstractmethod
+    def probe(self) -> Batch:
+        """The same large batch every time, for curves and read-outs."""
+
+    @abstractmethod
+    def network(self, members: int, of_actions: bool) -> Perceptrons | Lookup: ...
+
+    def critic(self, scales: Sequence[Scale], of_actions: bool = True) -> Critic:
+        units, levels, level_units = zip(*scales, strict=True)
+        network = self.network(len(scales), of_actions)
+        return Critic(network, self.data.discrete_actions or not of_actions, units, levels, level_units)
+
+    @property
+    def horizon(self) -> float:
+        """The logging policy's discounted number of steps."""
+        return 1 / (1 - self.gamma * (1 - float(self.data.mass @ self.data.terminated)))
+
+    def value_scale(self) -> Scale:
+        """For a function that stands for Q, starting from the log's own average."""
+        unit = self.data.reward_scale * self.horizon**0.5
+        average = float(self.data.mass @ self.data.rewards)
+        return Scale(unit, average * self.horizon, unit * self.horizon**0.5)
+
+    def values(self, critic: Critic, batch: Batch, choices: Choices) -> list[Values]:
+        """Each member of ``critic`` under the policy that made ``choices``."""
+        (next_actions, next_weights), (start_actions, start_weights) = choices
+        queries = (batch.next_states, next_actions), (batch.starts, start_actions)
+        logged, following, starting = critic((batch.states, batch.actions), *queries)
+        next_q = batch.expect((following * next_weights).sum(2))
+        start = (starting * start_weights).sum(2) @ batch.start_weight
+        return [self.pack(batch, *member) for member in zip(logged[..., 0], next_q, start, strict=True)]
+
+    def pack(self, batch: Batch, q: Tensor, next_q: Tensor, start: Tensor) -> Values:
+        return Values(batch.weight, batch.reward, batch.stopping, q, next_q, start, self.gamma)
+
+
+class EvaluationModel(TrainableModel):
+    """Its batches carry the choices of the policy under evaluation."""
+
+    @abstractmethod
+    def kernel(self, batch: Batch) -> tuple[int, Callable[[Tensor], Values]]:
+        """The size of a basis that is orthonormal under d^D, and the function of given weights."""
+
+    def target_values(self, critic: Critic, batch: Batch) -> list[Values]:
+        assert batch.target is not None
+        return self.values(critic, batch, batch.target)
+
+
+class LearningModel(TrainableModel):
+    barred: Tensor | None = None
+    """−∞ at the pairs that a learner may not use."""
+
+    @abstractmethod
+    def actor(self) -> Actor: ...
+
+    @abstractmethod
+    def export(self, network: Perceptrons | Lookup, gain: float, greedy: bool) -> Policy:
+        """The policy whose logits, or whose normal, are ``gain`` times the network's outputs."""
+
+
+def ascend(tensor: Tensor) -> Tensor:
+    """The same value with its gradient reversed: whoever produced it maximises the loss."""
+    return torch.sub(2 * tensor.detach(), tensor)

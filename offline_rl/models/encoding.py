@@ -1,0 +1,80 @@
+"""Puts states and actions on a common scale, chosen from the log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline_rl.core.arrays import Array, chunks
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.data.spaces import Labels, Space
+from offline_rl.data.transitions import Transitions
+
+MOST_DIMENSIONS = 100
+MOST_ONE_HOT = 2_000
+STATISTICS_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Labels become one-hot rows; vectors are centred and divided by their spread."""
+
+    space: Space
+    center: Array
+    spread: Array
+
+    @classmethod
+    def standard(cls, space: Space, values: Array) -> "Scaling":
+        if isinstance(space, Labels):
+            if space.size > MOST_ONE_HOT:
+                raise InvalidCombination(f"Over {MOST_ONE_HOT:,} labels need model=table.")
+            return cls(space, np.zeros(space.size), np.ones(space.size))
+        sample = _thinned(values)
+        center, spread = sample.mean(axis=0), sample.std(axis=0)
+        return cls(space, center, np.where(spread > 1e-9 * np.abs(center), spread, 1.0))
+
+    @classmethod
+    def robust(cls, space: Space, values: Array) -> "Scaling":
+        """By quantiles, so that a few wild episodes do not squash the region that matters."""
+        standard = cls.standard(space, values)
+        if isinstance(space, Labels):
+            return standard
+        sample = _thinned(values)
+        low, center, high = np.percentile(sample, [16, 50, 84], axis=0)
+        mostly_constant = (sample == center).mean(axis=0) > 0.25
+        spread = np.where(mostly_constant, standard.spread, (high - low) / 2)
+        return cls(space, center, np.maximum(spread, 1e-3 * standard.spread))
+
+    def __call__(self, values: Array) -> Array:
+        if isinstance(self.space, Labels):
+            return np.asarray(values[..., None] == np.arange(self.space.size), dtype=np.float32)
+        return np.asarray((values - self.center) / self.spread, dtype=np.float32)
+
+
+class Encoder:
+    """The coordinates in which evaluation measures distances and builds features."""
+
+    def __init__(self, data: Transitions) -> None:
+        self._states = Scaling.robust(data.observation_space, data.obs)
+        self.actions = Scaling.standard(data.action_space, data.actions)
+        self._projection: Array | None = None
+        if data.observation_space.size > MOST_DIMENSIONS:
+            sample = self.states(data.obs[:: max(1, len(data) // 2000)])
+            directions = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2]
+            self._projection = directions[:MOST_DIMENSIONS].T
+
+    def states(self, obs: Array) -> Array:
+        return np.concatenate([self._encode(obs[part]) for part in chunks(len(obs), 20_000)])
+
+    def pairs(self, obs: Array, actions: Array) -> Array:
+        return np.hstack([self.states(obs), self.actions(actions)])
+
+    def _encode(self, obs: Array) -> Array:
+        # Linear near the centre and logarithmic in the tails.
+        squashed: Array = 2 * np.arcsinh(self._states(obs) / 2)
+        return squashed if self._projection is None else squashed @ self._projection
+
+
+def _thinned(values: Array) -> Array:
+    if len(values) > STATISTICS_ROWS:
+        values = values[np.random.default_rng(0).integers(len(values), size=STATISTICS_ROWS)]
+    return values.astype(float)

@@ -1,0 +1,117 @@
+"""A log reduced to the second moments of some features, accumulated in chunks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offline_rl.core.arrays import Array, chunks
+from offline_rl.data.blocks import Blocks
+from offline_rl.data.transitions import Transitions
+from offline_rl.models.encoding import Encoder
+from offline_rl.models.kernels import Basis
+from offline_rl.policies.target import Choice, Target, on_logged_actions
+
+CHUNK = 512
+
+
+class EncodedLog:
+    """A log and a target in the encoder's coordinates, ready for any basis."""
+
+    def __init__(self, data: Transitions, target: Target) -> None:
+        self.data, self.target = data, target
+        self.encoder = Encoder(data)
+        self.states = self.encoder.states(data.obs)
+        self.next_states = self.encoder.states(data.next_obs)
+        self.start_states = self.encoder.states(data.starts)
+        self.next_choice, self.next_unlogged = on_logged_actions(target.at_next, data)
+        self.start_choice, self.start_unlogged = on_logged_actions(target.at_starts, data)
+        self.logged_choice = Choice(data.actions[:, None], np.broadcast_to(1.0, (len(data), 1)))
+
+    def pairs(self, rows: Array | slice) -> Array:
+        return np.hstack([self.states[rows], self.encoder.actions(self.data.actions[rows])])
+
+    def features(self, basis: Basis, states: Array, choice: Choice) -> Array:
+        actions = torch.from_numpy(self.encoder.actions(choice.actions))
+        weights = torch.tensor(choice.weights, dtype=torch.float32)
+        with torch.no_grad():
+            result: Tensor = basis(torch.from_numpy(states), actions, weights)
+        return result.numpy().astype(float)
+
+    def logged(self, basis: Basis, rows: Array | slice) -> Array:
+        return self.features(basis, self.states[rows], self.logged_choice[rows])
+
+    def shifted(self, basis: Basis, rows: Array | slice, gamma: float, logged: Array) -> Array:
+        """φ − γPφ."""
+        choice = self.next_choice[rows]
+        going_on = choice.weights * (gamma * ~self.data.terminated[rows])[:, None]
+        following = self.features(basis, self.next_states[rows], Choice(choice.actions, going_on))
+        return np.asarray(np.subtract(logged, following, out=following))
+
+    def evaluate(self, basis: Basis, weights: Array, states: Array, choice: Choice) -> Array:
+        """The function φ·weights, averaged over each state's choice."""
+        parts = chunks(len(states), CHUNK)
+        return np.concatenate([self.features(basis, states[p], choice[p]) @ weights for p in parts])
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Sums by block, so that a refit under block weights needs no pass over the log.
+
+    The ratio is ``emphasis · ψ·v`` and Q is φ·w. In the saddle form ψ is φ; in the Fenchel form
+    it is φ − γPφ, which depends on the sampled s′.
+    """
+
+    blocks: Blocks
+    gram: Array
+    """E[emphasis φφᵀ], over the whole log."""
+    mass: Array
+    flow: Array
+    """Σ emphasis ψ(φ − γPφ)ᵀ."""
+    reward: Array
+    """Σ emphasis ψ r."""
+    start_mass: Array
+    start: Array
+    """Σ φ(s₀, π). The last entry holds the starts that belong to no block."""
+
+
+def instruments(
+    log: EncodedLog, basis: Basis, gamma: float, fenchel: bool
+) -> Iterator[tuple[slice, Array]]:
+    """ψ, chunk by chunk."""
+    for rows in chunks(len(log.data), CHUNK):
+        logged = log.logged(basis, rows)
+        yield rows, log.shifted(basis, rows, gamma, logged) if fenchel else logged
+
+
+def accumulate(
+    log: EncodedLog, basis: Basis, gamma: float, emphasis: Array, blocks: Blocks, fenchel: bool
+) -> Moments:
+    """Rows whose ``emphasis`` is 0 are skipped."""
+    data, size = log.data, basis.size
+    gram = np.zeros((size, size))
+    flow, reward = np.zeros((blocks.count, size, size)), np.zeros((blocks.count, size))
+    root = np.sqrt(data.mass * emphasis)
+    for block in range(blocks.count):
+        members = np.flatnonzero((blocks.rows == block) & (root > 0))
+        for part in chunks(len(members), CHUNK):
+            rows = members[part]
+            logged = log.logged(basis, rows)
+            shifted = log.shifted(basis, rows, gamma, logged)
+            logged *= root[rows, None]
+            shifted *= root[rows, None]
+            tested = shifted if fenchel else logged
+            gram += logged.T @ logged
+            flow[block] += tested.T @ shifted
+            reward[block] += (root[rows] * data.rewards[rows]) @ tested
+
+    start_block = blocks.starts % (blocks.count + 1)
+    start = np.zeros((blocks.count + 1, size))
+    for part in chunks(len(data.starts), CHUNK):
+        features = log.features(basis, log.start_states[part], log.start_choice[part])
+        np.add.at(start, start_block[part], data.start_mass[part, None] * features)
+    mass = np.bincount(blocks.rows, data.mass, blocks.count)
+    start_mass = np.bincount(start_block, data.start_mass, blocks.count + 1)
+    return Moments(blocks, gram, mass, flow, reward, start_mass, start)

@@ -1,0 +1,50 @@
+"""The sampling error of a table's value, by the delta method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.mdp.chain import Chain, per_step
+from offline_rl.models.table import Table
+
+
+class Noise(NamedTuple):
+    """Variances of the discounted return."""
+
+    visible: float
+    """What resampling the log can show."""
+    hidden: float
+    """What it cannot: a pair logged once or twice looks more certain than it is."""
+
+
+def row_residuals(table: Table, chain: Chain, q: Array) -> Array:
+    """r + γV(s′) − Q(s,a) for each row."""
+    data, values = table.data, _state_values(table, chain, q)
+    following = values[table.state_of_code[data.next_obs]] * ~data.terminated
+    return np.asarray(data.rewards + chain.gamma * following - q[table.row_pair])
+
+
+def start_values(table: Table, chain: Chain, q: Array) -> Array:
+    return np.asarray(_state_values(table, chain, q)[table.state_of_code[table.data.starts]])
+
+
+def sampling_noise(table: Table, chain: Chain) -> Noise:
+    data, counts = table.data, table.counts
+    logged = table.row_pair >= 0
+    residuals = row_residuals(table, chain, chain.q)
+    residuals -= np.bincount(table.row_pair[logged], (data.weights * residuals)[logged])[table.row_pair] / counts[table.row_pair]
+    squares = np.bincount(table.row_pair[logged], (data.weights * residuals**2)[logged])
+    leverage = (chain.occupancy / per_step(chain.gamma) / counts) ** 2
+    starts = start_values(table, chain, chain.q)
+    start_variance = data.start_mass**2 @ (starts - data.start_mass @ starts) ** 2
+    pooled = squares.sum() / max((counts - 1).clip(0).sum(), 1)
+    return Noise(
+        visible=float(leverage @ squares + start_variance * (not data.starts_supplied)),
+        hidden=float(pooled * leverage @ (counts < 2)),
+    )
+
+
+def _state_values(table: Table, chain: Chain, q: Array) -> Array:
+    values = chain.policy @ q
+    return np.asarray(np.pad(values, (0, table.elsewhere + 1 - len(values))))

@@ -1,0 +1,1 @@
+"""Divergences, regularizers and losses, as pure functions of tensors."""

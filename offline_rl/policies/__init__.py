@@ -1,0 +1,1 @@
+"""The one `Policy` protocol and its loaders."""

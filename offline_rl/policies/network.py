@@ -1,0 +1,86 @@
+"""A learned network as a NumPy policy, with its scaling and action bounds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
+from offline_rl.core.files import digest
+from offline_rl.data.spaces import Labels, Space, Vectors, positions, space_to_json
+from offline_rl.policies.base import Policy
+
+
+@dataclass(eq=False)
+class NetworkPolicy(Policy):
+    """ReLU layers on scaled observations.
+
+    The outputs are logits, or the mean and log-deviation of a normal that tanh squashes into
+    the action bounds. ``greedy`` takes the most likely action, or the squashed mean.
+    """
+
+    name: str
+    observation_space: Space
+    action_space: Space
+    center: Array
+    spread: Array
+    layers: list[tuple[Array, Array]]
+    log_std_range: tuple[float, float]
+    greedy: bool = False
+
+    def __post_init__(self) -> None:
+        self.actions = self.action_space.labels if isinstance(self.action_space, Labels) else None
+
+    @cached_property
+    def digest(self) -> str:  # type: ignore[override]
+        spaces = [space_to_json(self.observation_space), space_to_json(self.action_space)]
+        arrays = (array for layer in self.layers for array in layer)
+        return digest(spaces, self.greedy, self.center, self.spread, *arrays)
+
+    def as_greedy(self) -> "NetworkPolicy":
+        return replace(self, greedy=True)
+
+    def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
+        outputs = self._outputs(observations)
+        if isinstance(self.action_space, Labels):
+            if self.greedy:
+                return np.asarray(np.eye(outputs.shape[1])[outputs.argmax(axis=1)])
+            return np.asarray(special.softmax(outputs, axis=1))
+        mean, log_std = self._normal(outputs)
+        if not self.greedy:
+            mean = mean + np.exp(log_std) * np.random.default_rng(rng).standard_normal(mean.shape)
+        low, high = self.action_space.low, self.action_space.high
+        return np.asarray(np.clip(low + (np.tanh(mean) + 1) * (high - low) / 2, low, high))
+
+    def log_prob(self, observations: Array, actions: Array) -> Array | None:
+        if self.greedy or not isinstance(self.action_space, Vectors):
+            return None
+        mean, log_std = self._normal(self._outputs(observations))
+        radius = np.maximum((self.action_space.high - self.action_space.low) / 2, 1e-12)
+        squashed = np.clip((actions - self.action_space.low) / radius - 1, -1 + 1e-7, 1 - 1e-7)
+        noise = (np.arctanh(squashed) - mean) / np.exp(log_std)
+        stretch = np.log(np.sqrt(2 * np.pi) * radius * (1 - squashed**2))
+        return np.asarray((-(noise**2) / 2 - log_std - stretch).sum(axis=1))
+
+    def _normal(self, outputs: Array) -> tuple[Array, Array]:
+        mean, log_std = np.split(outputs, 2, axis=1)
+        return mean, np.clip(log_std, *self.log_std_range)
+
+    def _outputs(self, observations: Array) -> Array:
+        observations, space = np.asarray(observations), self.observation_space
+        expected = () if isinstance(space, Labels) else (space.size,)
+        if not observations.ndim or observations.shape[1:] != expected:
+            raise InputError(
+                f"Policy {self.name} takes a batch of observations of shape {expected}, "
+                f"and got shape {observations.shape}."
+            )
+        if isinstance(space, Labels):
+            codes = positions(observations.tolist(), space.labels)
+            observations = codes[:, None] == np.arange(space.size)
+        activity = ((observations - self.center) / self.spread).astype(np.float32)
+        for weight, bias in self.layers[:-1]:
+            activity = np.maximum(activity @ weight + bias, 0)
+        weight, bias = self.layers[-1]
+        return np.asarray(activity @ weight + bias, dtype=float)

@@ -1,0 +1,99 @@
+"""Writes a learned policy as ONNX, with its scaling and action bounds inside the graph."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
+from offline_rl.core.files import staged
+from offline_rl.data.spaces import Labels
+from offline_rl.policies.base import Policy
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.onnx_runner import ACTIONS_PROPERTY, NEEDS_EXTRA
+from offline_rl.policies.table import TablePolicy
+
+INPUT = "observations"
+
+
+class _Graph:
+    def __init__(self) -> None:
+        try:
+            import onnx
+        except ImportError as error:
+            raise InputError(NEEDS_EXTRA) from error
+        self.onnx: Any = onnx
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.input: Any = None
+
+    def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
+        names = [name if isinstance(name, str) else self._constant(name) for name in inputs]
+        output = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, values: Array) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(values, name))
+        return name
+
+    def declare_input(self, kind: str, *shape: int) -> None:
+        element = getattr(self.onnx.TensorProto, kind)
+        self.input = self.onnx.helper.make_tensor_value_info(INPUT, element, ["batch", *shape])
+
+    def rows_of(self, states: Labels, table: Array) -> str:
+        """The row of ``table`` for each label; unknown labels get the last."""
+        numeric = states.raw(np.arange(states.size)).dtype != object
+        self.declare_input("INT64" if numeric else "STRING")
+        keys: dict[str, Any] = (
+            {"keys_int64s": states.labels} if numeric else {"keys_strings": list(map(str, states.labels))}
+        )
+        numbering = {"values_int64s": range(states.size), "default_int64": states.size}
+        index = self.add("LabelEncoder", INPUT, domain="ai.onnx.ml", **keys, **numbering)
+        return self.add("Gather", table.astype(np.float32), index)
+
+
+def export_onnx(policy: Policy, path: Path) -> None:
+    """The output is probabilities, or for continuous actions the mean action."""
+    graph = _Graph()
+    if isinstance(policy, TablePolicy):
+        width = len(policy.actions)
+        unknown = np.full(width, np.nan) if policy.fallback is None else policy.fallback
+        output = graph.rows_of(policy.states, np.vstack([policy.probabilities, unknown]))
+    elif isinstance(policy, NetworkPolicy):
+        output, width = _network(graph, policy), policy.action_space.size
+    else:
+        raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
+    onnx, name = graph.onnx, "probabilities" if policy.actions else "actions"
+    graph.nodes.append(onnx.helper.make_node("Identity", [output], [name]))
+    result = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
+    whole = onnx.helper.make_graph(graph.nodes, "policy", [graph.input], [result], graph.constants)
+    operators = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 2)]
+    model = onnx.helper.make_model(whole, opset_imports=operators, ir_version=8, producer_name="offline_rl", model_version=1)
+    if policy.actions:
+        onnx.helper.set_model_props(model, {ACTIONS_PROPERTY: json.dumps(policy.actions)})
+    with staged(path) as draft:
+        draft.write_bytes(model.SerializeToString())
+
+
+def _network(graph: _Graph, policy: NetworkPolicy) -> str:
+    states, actions = policy.observation_space, policy.action_space
+    if isinstance(states, Labels):
+        value = graph.rows_of(states, np.eye(states.size + 1, states.size))
+    else:
+        graph.declare_input("FLOAT", states.size)
+        value = graph.add("Cast", INPUT, to=graph.onnx.TensorProto.DOUBLE)
+        value = graph.add("Div", graph.add("Sub", value, policy.center), policy.spread)
+        value = graph.add("Cast", value, to=graph.onnx.TensorProto.FLOAT)
+    for weight, bias in policy.layers[:-1]:
+        value = graph.add("Relu", graph.add("Gemm", value, weight, bias))
+    weight, bias = policy.layers[-1]
+    value = graph.add("Gemm", value, weight[:, : actions.size], bias[: actions.size])
+    if isinstance(actions, Labels):
+        return graph.add("Hardmax" if policy.greedy else "Softmax", value)
+    low, high = actions.low.astype(np.float32), actions.high.astype(np.float32)
+    value = graph.add("Add", graph.add("Mul", graph.add("Tanh", value), (high - low) / 2), (high + low) / 2)
+    return graph.add("Min", graph.add("Max", value, low), high)

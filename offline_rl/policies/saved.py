@@ -1,0 +1,61 @@
+"""A learned policy's folder: ``policy.json`` and ``weights.safetensors``."""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from offline_rl.core.errors import InputError, blame
+from offline_rl.core.files import read_json, staged, write_json
+from offline_rl.data.spaces import Labels, space_from_json, space_to_json
+from offline_rl.policies.base import Policy
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.table import TablePolicy
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "policy.json", "weights.safetensors"
+
+
+def save_policy(policy: Policy, folder: Path) -> None:
+    if isinstance(policy, TablePolicy):
+        spaces = [space_to_json(policy.states), space_to_json(Labels(policy.actions))]
+        about: dict[str, object] = {"kind": "table"}
+        arrays = {"probabilities": policy.probabilities}
+        if policy.fallback is not None:
+            arrays["fallback"] = policy.fallback
+    elif isinstance(policy, NetworkPolicy):
+        spaces = [space_to_json(policy.observation_space), space_to_json(policy.action_space)]
+        about = {"kind": "network", "greedy": policy.greedy, "log_std_range": policy.log_std_range}
+        arrays = {"center": policy.center, "spread": policy.spread}
+        for index, (weight, bias) in enumerate(policy.layers):
+            arrays |= {f"weight_{index}": weight, f"bias_{index}": bias}
+    else:
+        raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
+    if folder.exists() and (not folder.is_dir() or {p.name for p in folder.iterdir()} - {DESCRIPTION, WEIGHTS}):
+        raise InputError(f"{folder} holds something other than a saved policy, so it is kept.")
+    with staged(folder) as draft:
+        write_json(draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]})
+        save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, draft / WEIGHTS)
+
+
+def saved_folders(path: Path) -> list[Path]:
+    """The policy at ``path``, or every one below it, as in a run's or a sweep's folder."""
+    found = [path / DESCRIPTION] if (path / DESCRIPTION).is_file() else sorted(path.rglob(DESCRIPTION))
+    visible = [f.parent for f in found if not any(p.startswith(".") for p in f.relative_to(path).parts)]
+    if not visible:
+        raise InputError(f"{path} holds no saved policy: no {DESCRIPTION} was found below it.")
+    return visible
+
+
+def load_saved(folder: Path) -> TablePolicy | NetworkPolicy:
+    about = read_json(folder / DESCRIPTION, FORMAT)
+    with blame(folder):
+        arrays = load_file(folder / WEIGHTS)
+        states, actions = space_from_json(about["observations"]), space_from_json(about["actions"])
+        if about["kind"] == "table" and isinstance(states, Labels) and isinstance(actions, Labels):
+            return TablePolicy(str(folder), states, actions, arrays["probabilities"], arrays.get("fallback"))
+        depth = sum(name.startswith("weight_") for name in arrays)
+        layers = [(arrays[f"weight_{i}"], arrays[f"bias_{i}"]) for i in range(depth)]
+        scaling = arrays["center"], arrays["spread"]
+        limits = tuple(about["log_std_range"])
+        return NetworkPolicy(str(folder), states, actions, *scaling, layers, limits, about["greedy"])

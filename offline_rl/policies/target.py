@@ -1,0 +1,156 @@
+"""A policy's choices at a log's states, in the log's own action codes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offline_rl.core.arrays import Array, chunks, divide
+from offline_rl.core.errors import InputError
+from offline_rl.data.spaces import Label, Labels, Space, positions
+from offline_rl.data.transitions import Transitions
+from offline_rl.policies.base import Policy
+
+BATCH = 65_536
+MOST_SAMPLED_ACTIONS = 800_000
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """K candidate actions at each state, with weights: all discrete ones, or K samples.
+
+    Discrete weights sum to less than 1 where the policy uses actions that the log never names.
+    """
+
+    actions: Array
+    weights: Array
+
+    def __getitem__(self, rows: Array | slice) -> "Choice":
+        return Choice(self.actions[rows], self.weights[rows])
+
+
+def column_labels(policy: Policy, space: Labels) -> tuple[Label, ...]:
+    """The action that each of the policy's probability columns stands for."""
+    if policy.actions is not None:
+        return policy.actions
+    numbers = [label for label in space.labels if isinstance(label, int) and 0 <= label < 10**6]
+    return tuple(range(max(numbers) + 1)) if len(numbers) == space.size else space.labels
+
+
+def query(policy: Policy, observations: Array, space: Space, rng: np.random.Generator) -> Array:
+    """The policy's checked output: probabilities over ``space``'s codes, or actions."""
+    output = np.asarray(policy(observations, rng), dtype=float)
+    count = len(observations)
+    if not np.isfinite(output).all():
+        raise InputError(f"Policy {policy.name} returned NaN or infinity.")
+    if not isinstance(space, Labels):
+        if policy.actions is not None:
+            raise InputError(f"Policy {policy.name} is discrete, and the log's actions are not.")
+        if output.shape != (count, space.size) and (space.size, output.shape) != (1, (count,)):
+            raise InputError(
+                f"Policy {policy.name} returned shape {output.shape}; "
+                f"continuous actions need {(count, space.size)}."
+            )
+        return output.reshape(count, space.size)
+
+    labels = column_labels(policy, space)
+    if output.shape != (count, len(labels)):
+        raise InputError(
+            f"Policy {policy.name} returned shape {output.shape}, and {(count, len(labels))} was "
+            f"expected: a probability for each action of {list(labels[:12])}. "
+            "If its columns are other actions, list them in policy.actions."
+        )
+    totals = output.sum(axis=1, keepdims=True)
+    if (output < 0).any() or (np.abs(totals - 1) > 1e-3).any():
+        raise InputError(f"Policy {policy.name} must return probabilities that sum to 1 a row.")
+    columns = positions(space.labels, labels)
+    if (columns < 0).all():
+        raise InputError(
+            f"Policy {policy.name} has actions {list(labels[:6])}, and the log has none of them: "
+            f"it has {list(space.labels[:6])}."
+        )
+    return np.where(columns >= 0, output[:, columns], 0) / totals
+
+
+class Target:
+    """Asks a policy once for each state of a log, and keeps the answers.
+
+    Reweighted copies of the log share one ``Target``, so they see the same sampled actions.
+    """
+
+    def __init__(self, policy: Policy, data: Transitions, seed: int) -> None:
+        self.policy = policy
+        self._data = data
+        self._seed = seed
+
+    @cached_property
+    def by_state(self) -> Array:
+        """States × actions on a finite log. Rows of states in which nothing was logged are 0."""
+        data = self._data
+        logged = np.flatnonzero(np.bincount(data.obs))
+        table = np.zeros((data.observation_space.size, data.action_space.size))
+        table[logged] = self._ask(logged, self._rng(0))
+        return table
+
+    @cached_property
+    def at_next(self) -> Choice:
+        # A terminal state need not be valid input for the policy, and its choice is never used.
+        data = self._data
+        ended = data.terminated.reshape(-1, *[1] * (data.obs.ndim - 1))
+        states = np.where(ended, data.obs, data.next_obs) if ended.any() else data.next_obs
+        return self._choose(states, 8, self._rng(1))
+
+    @cached_property
+    def at_starts(self) -> Choice:
+        return self._choose(self._data.starts, 32, self._rng(2))
+
+    @cached_property
+    def at_obs(self) -> Choice:
+        return self._choose(self._data.obs, 8, self._rng(3))
+
+    @cached_property
+    def likelihood(self) -> Array | None:
+        """π(a|s) of each logged action: a probability, a density, or None if there is none."""
+        data = self._data
+        if data.finite:
+            return np.asarray(self.by_state[data.obs, data.actions])
+        if data.discrete_actions:
+            return np.asarray(self.at_obs.weights[np.arange(len(data)), data.actions])
+        densities = self.policy.log_prob(data.observation_space.raw(data.obs), data.actions)
+        return None if densities is None else np.exp(densities)
+
+    @cached_property
+    def _deterministic(self) -> bool:
+        states, rng = self._data.obs[:: max(1, len(self._data) // 2000)], self._rng(4)
+        return np.array_equal(self._ask(states, rng), self._ask(states, rng))
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, purpose])
+
+    def _ask(self, stored: Array, rng: np.random.Generator) -> Array:
+        raw, space = self._data.observation_space.raw, self._data.action_space
+        parts = chunks(len(stored), BATCH)
+        return np.concatenate([query(self.policy, raw(stored[p]), space, rng) for p in parts])
+
+    def _choose(self, stored: Array, most: int, rng: np.random.Generator) -> Choice:
+        if self._data.discrete_actions:
+            weights = self.by_state[stored] if self._data.finite else self._ask(stored, rng)
+            return Choice(np.broadcast_to(np.arange(weights.shape[1]), weights.shape), weights)
+        affordable = max(2, min(most, MOST_SAMPLED_ACTIONS // len(stored)))
+        count = 1 if self._deterministic else affordable
+        samples = [self._ask(stored, rng).astype(np.float32) for _ in range(count)]
+        return Choice(np.stack(samples, axis=1), np.broadcast_to(1 / count, (len(stored), count)))
+
+
+def on_logged_actions(choice: Choice, data: Transitions) -> tuple[Choice, Array]:
+    """Move the weight of actions that were never logged onto the logged ones, by frequency.
+
+    Also returns the weight that was moved at each state.
+    """
+    if not data.discrete_actions:
+        return choice, np.zeros(len(choice.weights))
+    frequency = np.bincount(data.actions, data.mass, data.action_space.size)
+    weights = choice.weights * (frequency > 0)
+    moved = np.clip(1 - weights.sum(axis=1), 0, 1)
+    weights = weights + moved[:, None] * frequency
+    return Choice(choice.actions, divide(weights, weights.sum(axis=1, keepdims=True))), moved

@@ -1,0 +1,21 @@
+"""The policy that picks among all actions alike."""
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.data.spaces import Labels, Space
+from offline_rl.policies.base import Policy
+
+
+class UniformPolicy(Policy):
+    name = digest = "uniform"
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self.actions = space.labels if isinstance(space, Labels) else None
+
+    def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
+        shape = (len(observations), self._space.size)
+        if isinstance(self._space, Labels):
+            return np.full(shape, 1 / self._space.size)
+        return np.random.default_rng(rng).uniform(self._space.low, self._space.high, shape)

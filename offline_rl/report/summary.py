@@ -1,0 +1,95 @@
+"""A log and a result in words and rows, for the terminal and the page alike."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from offline_rl.assessment.ranking import LOGGING_POLICY
+from offline_rl.assessment.result import Result
+from offline_rl.data.spaces import Labels, Space
+from offline_rl.data.transitions import Dataset
+
+Rows = list[list[str]]
+EXTRA_ROWS = {
+    "training_estimate": "learner's own estimate",
+    "return": "return",
+    "return_greedy": "return, acting greedily",
+    "normalized_score": "normalised score",
+    "rank_correlation": "rank correlation",
+    "regret_at_1": "regret@1",
+}
+
+
+def number(value: float | None) -> str:
+    return "none" if value is None or math.isnan(value) else f"{value:.5g}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return f"{number(interval[0])} to {number(interval[1])}" if interval else "none"
+
+
+def describe_log(dataset: Dataset) -> list[str]:
+    data, returns = dataset.transitions, dataset.returns
+    terminated = int(data.terminated.sum())
+
+    def kind(space: Space) -> str:
+        return f"discrete ({space.size:,} labels)" if isinstance(space, Labels) else f"continuous (vectors of {space.size})"
+
+    return [
+        f"Read {len(data):,} transitions in {data.episodes:,} episodes from {dataset.name}: "
+        f"{terminated:,} terminated, {data.episodes - terminated:,} truncated.",
+        f"Returns: mean {returns.mean():.4g}, from {returns.min():.4g} to {returns.max():.4g}. "
+        f"States: {kind(data.observation_space)}. Actions: {kind(data.action_space)}, "
+        f"{'without' if data.propensities is None else 'with'} propensities.",
+        *dataset.notes,
+    ]
+
+
+def headline_rows(result: Result) -> Rows:
+    rows = [["estimate", number(result.estimate)]]
+    if result.interval:
+        rows.append(["95% interval", span(result.interval)])
+    truth = number(result.true_value)
+    if result.true_value_stderr:
+        truth += f" ± {result.true_value_stderr:.2g}"
+    rows.append(["true value", truth if result.true_value is not None else "unknown"])
+    if result.true_value is not None:
+        error = result.estimate - result.true_value
+        share = f" ({error / abs(result.true_value):+.1%})" if result.true_value else ""
+        rows.append(["error", f"{error:+.3g}{share}"])
+    rows.append(["logging policy's value", number(result.behavior_value)])
+    rows += [[label, number(result.metrics[name])] for name, label in EXTRA_ROWS.items() if name in result.metrics]
+    return [*rows, ["warnings", str(len(result.warnings) or "none")]]
+
+
+def estimator_rows(result: Result) -> Rows:
+    header = ["estimator", "estimate", "95% interval", "warnings"]
+    return [header] + [
+        [row["name"], number(row["estimate"]), span(row["interval"]), ", ".join(row["warnings"])]
+        for row in result.estimators
+    ]
+
+
+def ranking_rows(result: Result) -> Rows:
+    def versus(row: dict[str, Any], other: str) -> str:
+        difference = row["differences"].get(other)
+        if difference is None or difference["estimate"] is None:
+            return ""
+        within = difference["interval"] and " ({:+.3g} to {:+.3g})".format(*difference["interval"])
+        return f"{difference['estimate']:+.3g}{within or ''}"
+
+    first = result.ranking[0]["policy"]
+    header = ["policy", "estimate", "against logging", "against first", "true value", "warnings"]
+    rows = [header] + [
+        [
+            f"{row['rank']}. {row['policy']}",
+            number(row["estimate"]),
+            versus(row, LOGGING_POLICY),
+            versus(row, first),
+            "" if row["true_value"] is None else number(row["true_value"]),
+            ", ".join(row["warnings"]),
+        ]
+        for row in result.ranking
+    ]
+    filled = [column for column in range(len(header)) if any(row[column] for row in rows[1:])]
+    return [[row[column] for column in filled] for row in rows]

@@ -1,0 +1,1 @@
+"""Linear systems, programs and Mirror Prox."""

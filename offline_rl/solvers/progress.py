@@ -1,0 +1,56 @@
+"""How an iterative solver reports, and how it stops and resumes."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from offline_rl.core.files import require_format, staged
+from offline_rl.policies.base import Policy
+
+CHECKPOINT_FORMAT = 1
+CURVE_POINTS = 50
+
+
+class Observer:
+    """Receives a fit's progress. This one ignores it, and keeps no checkpoint."""
+
+    checkpoint: Path | None = None
+
+    def following(self, target: Policy) -> "Observer":
+        """The observer for the evaluation of ``target``."""
+        return self
+
+    def advance(self, step: int, total: int) -> None:
+        """``step`` of ``total`` updates are done."""
+
+    def curve(self, step: int, values: dict[str, float], policy: Policy | None = None) -> None:
+        """A point of the run's curves; a learner adds its current policy."""
+
+
+def curve_due(before: int, after: int, total: int, points: int = CURVE_POINTS) -> bool:
+    return before * points // total != after * points // total
+
+
+class Checkpointer:
+    """States hold tensors and plain values only, so that loading one runs no code."""
+
+    def __init__(self, path: Path | None, seconds: float) -> None:
+        self._path, self._seconds = path, seconds
+        self._saved_at = time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        if self._path is None or not self._path.exists():
+            return None
+        state: dict[str, Any] = torch.load(self._path, map_location="cpu", weights_only=True)
+        require_format(self._path, state["format"], CHECKPOINT_FORMAT)
+        return state
+
+    def save(self, state: Callable[[], dict[str, Any]], now: bool) -> None:
+        """Save if told to, or if the last checkpoint is old."""
+        if self._path and (now or time.monotonic() - self._saved_at >= self._seconds):
+            with staged(self._path) as draft:
+                torch.save({"format": CHECKPOINT_FORMAT, **state()}, draft)
+            self._saved_at = time.monotonic()

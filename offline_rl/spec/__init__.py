@@ -1,0 +1,1 @@
+"""The typed config, and what goes with what. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Benchmark environments, their reference policies and log collection."""

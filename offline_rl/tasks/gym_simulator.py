@@ -1,0 +1,50 @@
+"""Any registered Gymnasium environment as a ``Simulator``."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from offline_rl.core.arrays import Array
+from offline_rl.data.gym_spaces import flatten, from_gym
+
+
+class GymSimulator:
+    rollouts = 200
+
+    def __init__(self, env_id: str, kwargs: dict[str, Any]) -> None:
+        self._id, self._kwargs = env_id, kwargs
+        self.env = self._make()
+        self._envs = [self.env]
+        self.observation_space = from_gym(self.env.observation_space)
+        self.action_space = from_gym(self.env.action_space)
+
+    def _make(self) -> gymnasium.Env[Any, Any]:
+        return gymnasium.make(
+            self._id, max_episode_steps=-1, disable_env_checker=True, **self._kwargs
+        )
+
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        self._envs += [self._make() for _ in range(count - len(self._envs))]
+        seeds = rng.integers(2**31, size=count)
+        self._latest = [self._envs[i].reset(seed=int(seed))[0] for i, seed in enumerate(seeds)]
+        self._ended = np.zeros(count, dtype=bool)
+        return self._observe()
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        space = self.env.action_space
+        if isinstance(space, gymnasium.spaces.Box):
+            actions = np.clip(actions.reshape(-1, *space.shape), space.low, space.high)
+        else:
+            actions = self.action_space.raw(actions)
+        rewards = np.zeros(len(actions))
+        for i in np.flatnonzero(~self._ended):
+            self._latest[i], reward, self._ended[i], _, _ = self._envs[i].step(actions[i])
+            rewards[i] = float(reward)
+        return self._observe(), rewards, self._ended.copy()
+
+    def _observe(self) -> Array:
+        space = self.env.observation_space
+        batch = concatenate(space, self._latest, create_empty_array(space, len(self._latest)))
+        return flatten(space, batch)

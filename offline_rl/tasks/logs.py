@@ -1,0 +1,45 @@
+"""A task's log: collected once, stored as a Minari dataset and reused."""
+
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+
+from offline_rl.core.files import digest
+from offline_rl.data import limits
+from offline_rl.data.minari_reader import folder_of, lock_for, read_minari
+from offline_rl.data.minari_writer import write_minari
+from offline_rl.data.transitions import Dataset, Origin
+from offline_rl.spec.schema import DatasetSpec
+from offline_rl.tasks.registry import OWN_ENVIRONMENTS, make_task
+from offline_rl.tasks.rollout import collect
+
+COLLECTION_VERSION = 0
+"""The -vN of the stored ids. Raise it when a task's dynamics, policies or sampling change."""
+
+
+def task_log(spec: DatasetSpec) -> Dataset:
+    assert spec.episodes and spec.horizon and spec.behavior is not None and spec.seed is not None
+    episodes, horizon, seed = spec.episodes, spec.horizon, spec.seed
+    limits.require_within(f"dataset={spec.name}", episodes, limits.MAX_ROWS, "episodes")
+    options: dict[str, int] = {"endless": True} if spec.endless else {}
+    if spec.states and spec.actions:
+        options = {"states": spec.states, "actions": spec.actions, "seed": seed}
+    task = make_task(spec.name, **options)
+    origin = Origin(spec.name, options, spec.behavior, task.env_id, time_limit=task.time_limit)
+    settings = digest(options, spec.behavior)[:8]
+    dataset_id = f"offline_rl/{spec.name}/{episodes}x{horizon}-seed{seed}-{settings}-v{COLLECTION_VERSION}"
+
+    if not spec.store:
+        data = collect(task.simulator(), task.policy(spec.behavior), episodes, horizon, seed)
+        return Dataset(dataset_id, data, np.bincount(data.episode, data.rewards), origin=origin)
+    folder = folder_of(dataset_id)
+    with lock_for(dataset_id):
+        if not folder.exists():
+            data = collect(task.simulator(), task.policy(spec.behavior), episodes, horizon, seed)
+            env = replace(gymnasium.spec(task.env_id), max_episode_steps=horizon)
+            if task.env_id in OWN_ENVIRONMENTS:
+                env.kwargs = {"task": spec.name, **options}
+            about = {"task": spec.name, "options": options, "behavior": spec.behavior}
+            write_minari(folder, data, env, {"dataset_id": dataset_id, "offline_rl": about})
+    return replace(read_minari(folder), origin=origin)

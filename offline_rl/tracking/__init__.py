@@ -1,0 +1,1 @@
+"""A run's records: `result.json`, its journal and MLflow."""

@@ -1,0 +1,78 @@
+"""A run's own durable record, from which MLflow is brought up to date.
+
+The folder holds ``run.json``, ``curves.jsonl``, any checkpoint, and ``outputs/`` once finished.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+
+from offline_rl.core.files import digest, read_json, workspace, write_json
+from offline_rl.tracking.identity import Identity
+
+FORMAT = 1
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+
+
+def now() -> int:
+    return int(1000 * time.time())
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.outputs, self.checkpoint = folder / "outputs", folder / "checkpoint.pt"
+        self._file, self._curves = folder / "run.json", folder / "curves.jsonl"
+        self.record: dict[str, Any] = read_json(self._file, FORMAT) if self._file.exists() else {}
+        self.points: list[dict[str, Any]] = []
+        if self._curves.exists():
+            text = self._curves.read_text(encoding="utf-8")
+            whole = text[: text.rfind("\n") + 1]  # A kill can leave half a line.
+            self.points = [json.loads(line) for line in whole.splitlines()]
+            with self._curves.open("r+b") as file:
+                file.truncate(len(whole))
+
+    @property
+    def finished(self) -> bool:
+        return self.record.get("status") == "FINISHED" and (self.outputs / "result.json").exists()
+
+    def update(self, **changes: Any) -> None:
+        self.record |= changes
+        write_json(self._file, {"format": FORMAT, **self.record})
+
+    def begin(self, identity: Identity, experiment: str) -> None:
+        started = self.record.get("started", now())
+        self.update(**asdict(identity), experiment=experiment, status="RUNNING", started=started, error=None)
+
+    def end(self, status: Status, error: str | None = None) -> None:
+        self.update(status=status, ended=now(), error=error)
+
+    @property
+    def last_step(self) -> int:
+        return int(self.points[-1]["step"]) if self.points else 0
+
+    def add(self, step: int, values: dict[str, float]) -> None:
+        # MLflow shows the later of two points at one step, so time must always advance.
+        moment = max(now(), self.points[-1]["time"] + 1 if self.points else 0)
+        self.points.append({"step": step, "time": moment, "values": values})
+        with self._curves.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(self.points[-1]) + "\n")
+
+
+def lock_of(folder: Path) -> FileLock:
+    return FileLock(folder.parent / "lock")
+
+
+@contextmanager
+def open_journal(key: str, uri: str, force: bool) -> Iterator[Journal]:
+    """The latest attempt at this run in this store, or a new one. Twins wait for each other."""
+    attempts = workspace() / "runs" / digest(key, uri)
+    with lock_of(attempts / "0"):
+        latest = max((int(path.name) for path in attempts.glob("[0-9]*")), default=-1)
+        yield Journal(attempts / str(latest + 1 if force or latest < 0 else latest))

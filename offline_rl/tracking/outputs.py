@@ -1,0 +1,58 @@
+"""A run's folder: ``result.json`` and the files beside it."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from omegaconf import OmegaConf
+
+from offline_rl.assessment.result import FORMAT, Result
+from offline_rl.core.files import read_json, staged, write_json
+from offline_rl.policies.onnx_export import export_onnx
+from offline_rl.policies.saved import load_saved, save_policy
+from offline_rl.policies.table import TablePolicy
+from offline_rl.policies.table_file import write_table_policy
+
+RESULT = "result.json"
+ARRAYS = {"ratios": "ratios.npy", "q": "q.npy"}
+
+
+def write_outputs(folder: Path, result: Result, config: dict[str, Any], page: str | None) -> None:
+    with staged(folder) as draft:
+        draft.mkdir()
+        (draft / "config.yaml").write_text(OmegaConf.to_yaml(config), encoding="utf-8")
+        for name, file in ARRAYS.items():
+            if (values := getattr(result, name)) is not None:
+                np.save(draft / file, values)
+        if result.policy:
+            save_policy(result.policy, draft / "policy")
+            if find_spec("onnx"):
+                export_onnx(result.policy, draft / "policy.onnx")
+        if isinstance(result.policy, TablePolicy):
+            write_table_policy(result.policy, draft / "policy.csv")
+        if page:
+            (draft / "report.html").write_text(page, encoding="utf-8")
+        write_json(draft / RESULT, result.to_json())
+
+
+def copy_outputs(source: Path, folder: Path) -> None:
+    """``result.json`` goes last, so its presence means that the folder is whole."""
+    for stale in (RESULT, *ARRAYS.values()):
+        (folder / stale).unlink(missing_ok=True)
+    files = (path for path in source.rglob("*") if path.is_file())
+    for path in sorted(files, key=lambda path: path.name == RESULT):
+        if not any(part.startswith(".") for part in path.relative_to(source).parts):
+            with staged(folder / path.relative_to(source)) as draft:
+                shutil.copyfile(path, draft)
+
+
+def read_outputs(folder: Path) -> Result:
+    content = read_json(folder / RESULT, FORMAT)
+    beside: dict[str, Any] = {
+        name: np.load(folder / file) for name, file in ARRAYS.items() if (folder / file).exists()
+    }
+    if "predicted_value" in content["metrics"] and (folder / "policy").is_dir():
+        beside["policy"] = load_saved(folder / "policy")
+    return Result.from_json(content, **beside)

@@ -1,0 +1,105 @@
+"""Opens an MLflow store safely, however many processes do so at once."""
+
+import logging
+import os
+import re
+import shlex
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from filelock import FileLock
+
+from offline_rl.core.errors import InputError
+from offline_rl.core.files import digest, staged, workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+SQLITE = "sqlite:///"
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_CONFIGURE_LOGGING": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # The journal is what retries. MLflow's own retries would block training for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+
+def resolve_uri(given: str | None) -> str:
+    uri = given or os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(Path("mlflow.db"))
+    if database := sqlite_file(uri):
+        return _sqlite_uri(database)
+    if "://" not in uri and uri != "databricks" or uri.startswith(("file:", "sqlite:")):
+        raise InputError(
+            f"tracking.uri={uri} is neither a database nor a server. "
+            "Use sqlite:///FILE.db, postgresql://… or http://HOST:PORT."
+        )
+    return uri
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(unquote(uri.removeprefix(SQLITE))) if uri.startswith(SQLITE) else None
+
+
+def _sqlite_uri(path: Path) -> str:
+    return SQLITE + str(path.absolute()).replace("%", "%25").replace("?", "%3F")
+
+
+def _lock(uri: str) -> FileLock:
+    database = sqlite_file(uri)
+    return FileLock(f"{database}.lock" if database else workspace() / "locks" / digest(uri))
+
+
+@cache
+def _client_class() -> "type[MlflowClient]":
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    from mlflow import MlflowClient  # Only now: it reads those variables on import, and is slow.
+
+    for name in ("mlflow", "alembic", "urllib3"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return MlflowClient
+
+
+def connect(uri: str) -> "MlflowClient":
+    client_class, database = _client_class(), sqlite_file(uri)
+    if uri.startswith("postgresql"):
+        _probe(uri)
+    with _lock(uri):  # MLflow creates its tables without a lock.
+        if database and not database.exists():
+            with staged(database) as draft:  # A half-made database would never open again.
+                client_class(_sqlite_uri(draft)).search_experiments(max_results=1)
+        return client_class(uri)
+
+
+def _probe(uri: str) -> None:
+    """Fails at once if the database is down, where MLflow would retry for minutes."""
+    from sqlalchemy import NullPool, create_engine
+
+    create_engine(uri, poolclass=NullPool, connect_args={"connect_timeout": 5}).connect().close()
+
+
+def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
+    with _lock(uri):
+        found = client.get_experiment_by_name(name)
+        if found is None:
+            database = sqlite_file(uri)
+            # Beside the database, rather than in whichever folder the first run started from.
+            artifacts = database and (database.parent / "mlartifacts" / digest(name)[:8]).as_uri()
+            return str(client.create_experiment(name, artifacts))
+    if found.lifecycle_stage != "active":
+        raise InputError(f"experiment {name} is deleted; restore it or set tracking.experiment")
+    return str(found.experiment_id)
+
+
+def link(uri: str, experiment: str, run_id: str) -> str:
+    """How to open a run. No password is shown."""
+    page = f"/#/experiments/{experiment}/runs/{run_id}"
+    if uri.startswith("http"):
+        return re.sub(r"//[^/]*@", "//", uri).rstrip("/") + page
+    store = shlex.quote(uri) if sqlite_file(uri) else "YOUR_TRACKING_URI"
+    return f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui --backend-store-uri {store}\nthen open http://127.0.0.1:5000{page}"

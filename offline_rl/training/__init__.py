@@ -1,0 +1,1 @@
+"""A thin LightningModule per objective, and the loop that runs it."""
