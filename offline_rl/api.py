@@ -147,6 +147,8 @@ def _solve(
     spec = spec.model_copy(update={"explicit": spec.explicit - {"dataset", "dataset.id", "dataset.holdout"}})
     spec = spec.changed("dataset", name=dataset.origin.task or "loaded")
     rules.check(spec)
+    if policies:  # So that the records tell one policy from another.
+        spec = spec.changed("policy", kind="loaded", path=[policy.name for policy in policies])
     if OBJECTIVES[spec.algorithm.objective].learns == bool(policies):
         verb = "learn" if policies else "evaluate"
         raise InputError(f"algorithm={spec.algorithm.name} is for {verb}().")

@@ -35,7 +35,9 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     if settings.name in TASKS:
         dataset = task_log(settings)
     elif settings.name == "minari":
-        folder = minari_reader.fetch(settings.id) if settings.id else existing(settings.path or "", "dataset.path")
+        folder = (
+            minari_reader.fetch(settings.id) if settings.id else existing(settings.path or "", "dataset.path")
+        )
         dataset = minari_reader.read_minari(folder)
     elif settings.name != "file":
         raise InputError(f"dataset.name={settings.name} is neither a task, minari nor file.")
@@ -55,7 +57,9 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
         # An environment's value is for its own start states, not for these.
         transitions = read_starts(starts, settings.columns, dataset.transitions)
         if settings.env:
-            raise InvalidCombination("dataset.env has its own start states, so it cannot judge dataset.starts.")
+            raise InvalidCombination(
+                "dataset.env has its own start states, so it cannot judge dataset.starts."
+            )
         return replace(dataset, transitions=transitions, origin=replace(dataset.origin, same_starts=False))
     origin = dataset.origin
     if settings.env:

@@ -1,7 +1,7 @@
 # @package _global_
 # Lee et al., 2021.
 defaults:
-  - override /divergence: soft_chi2
+  - override /divergence: chi2
 algorithm:
   name: optidice
   objective: optidice

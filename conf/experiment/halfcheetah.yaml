@@ -6,11 +6,11 @@ study:
   grids:
     - >-
       algorithm=cql preset=mujoco dataset.id=offline_rl/halfcheetah/medium-v0
-      model.hidden=[256,256] solver.actor_learning_rate=3e-4 solver.steps=90000
+      model.hidden=[256,256] solver.actor_learning_rate=3e-4 solver.steps=150000
       truth.episodes=25 truth.curve_points=10
     - >-
       algorithm=bc dataset=minari dataset.id=offline_rl/halfcheetah/medium-v0
-      solver.steps=90000 truth.episodes=25 truth.curve_points=10
+      solver.steps=50000 truth.episodes=25 truth.curve_points=10
   tables:
     - title: HalfCheetah-v5, medium quality
       rows: [algorithm]

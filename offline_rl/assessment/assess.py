@@ -10,8 +10,8 @@ from offline_rl.assessment import intervals, learner, ranking
 from offline_rl.assessment.auto import evaluate_auto
 from offline_rl.assessment.behavior import behavior_value
 from offline_rl.assessment.evaluation import Evaluation, evaluate
-from offline_rl.assessment.result import Result
 from offline_rl.assessment.oracle import Oracle
+from offline_rl.assessment.result import Result
 from offline_rl.data.transitions import Dataset
 from offline_rl.methods.fit import pose
 from offline_rl.methods.problem import Problem
@@ -110,4 +110,6 @@ def _candidate(evaluation: Evaluation, oracle: Oracle) -> ranking.Candidate:
     policy = evaluation.problem.target.policy
     truth = oracle.value(policy)
     codes = sorted({warning.code for warning in evaluation.warnings})
-    return ranking.Candidate(policy.name, evaluation.fit.estimate, evaluation.uncertainty, truth and truth.value, codes)
+    return ranking.Candidate(
+        policy.name, evaluation.fit.estimate, evaluation.uncertainty, truth and truth.value, codes
+    )

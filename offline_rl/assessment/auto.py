@@ -68,7 +68,11 @@ def _second_opinions(main: Evaluation) -> Iterator[Evaluation]:
         quick = neighbors.spec.changed("interval", enabled=False)
         yield evaluate(replace(neighbors, spec=quick), reference=main.fit)
 
-    if data.propensities is None or problem.target.likelihood is None or support.has_placeholder_propensities(data):
+    if (
+        data.propensities is None
+        or problem.target.likelihood is None
+        or support.has_placeholder_propensities(data)
+    ):
         return
     if data.finite:
         yield evaluate(variant(problem, "state_ratio"), reference=main.fit)

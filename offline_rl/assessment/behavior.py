@@ -26,7 +26,9 @@ def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
     if data.finite:
 
         def in_table(weights: Array) -> float:
-            table = problem.table if weights.all() and weights.max() == 1 else problem.reweighted(weights).table
+            table = (
+                problem.table if weights.all() and weights.max() == 1 else problem.reweighted(weights).table
+            )
             return table.evaluating(table.behavior, gamma).chain.value
 
         try:

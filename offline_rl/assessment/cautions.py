@@ -39,16 +39,21 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
             f"The fit diverged: its value {fitted.estimate:.4g} is beyond what the logged rewards "
             f"allow, {low:.4g} to {high:.4g}. {advice}",
         )
-        return
-    plain = spec.algorithm.objective == "lagrangian" and problem.divergence is None and spec.algorithm.use_reward
-    is_value = plain and not spec.algorithm.normalize or spec.algorithm.objective in ("fqe", "mql")
-    if is_value and fitted.q is not None and spec.solver.name == "gradient":
+    elif fitted.q is not None and spec.solver.name == "gradient" and _q_is_a_value(problem):
         if not low - 10 * slack <= fitted.q.min() <= fitted.q.max() <= high + 10 * slack:
             yield Caution(
                 "diverged",
                 f"The fit diverged: Q reaches {np.abs(fitted.q).max():.4g}, far beyond what the "
                 f"logged rewards allow. {advice}",
             )
+
+
+def _q_is_a_value(problem: Problem) -> bool:
+    """With a penalty or λ, or without the reward, the Lagrangian's Q is only a multiplier."""
+    algorithm = problem.spec.algorithm
+    if algorithm.objective == "lagrangian":
+        return bool(algorithm.use_reward) and not algorithm.normalize and problem.divergence is None
+    return algorithm.objective in ("fqe", "mql")
 
 
 def from_measures(problem: Problem, estimate: float, measures: dict[str, float]) -> Iterator[Caution]:
@@ -99,7 +104,9 @@ def from_measures(problem: Problem, estimate: float, measures: dict[str, float])
             "Raise model.features or model.ridge, or log more episodes.",
         )
     if get("half_width", 0) > 1.5 * MATERIAL * scale:
-        yield Caution("imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}")
+        yield Caution(
+            "imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}"
+        )
     yield from _convergence(problem, estimate, measures)
 
 
@@ -108,10 +115,17 @@ def _convergence(problem: Problem, estimate: float, measures: dict[str, float]) 
     more_steps = "Raise solver.steps, or use solver=exact where it exists."
     exact = get("exact_estimate", estimate)
     if abs(estimate - exact) > 0.02 * value_scale(problem, exact):
-        yield Caution("not_converged", f"The solver has not converged: the exact solution is {exact:.5g}. {more_steps}")
+        yield Caution(
+            "not_converged", f"The solver has not converged: the exact solution is {exact:.5g}. {more_steps}"
+        )
     if get("relative_duality_gap", 0) > 0.05 or get("flow_violation", 0) > 1e-3:
-        yield Caution("not_converged", "The solver stopped before the flow equation held. Raise solver.steps or algorithm.alpha, or lower gamma.")
-    if get("ratio_variation", 1) < 0.1 and get("cross_check_variation", 0) > 0.1 + 3 * measures["ratio_variation"]:
+        yield Caution(
+            "not_converged",
+            "The solver stopped before the flow equation held. "
+            "Raise solver.steps or algorithm.alpha, or lower gamma.",
+        )
+    expected = get("cross_check_variation", 0)
+    if expected > 0.3 and measures["ratio_variation"] < min(0.3, expected / 4):
         yield Caution(
             "collapsed",
             "The ratios have collapsed to nearly one value, though the target is far from the "

@@ -1,19 +1,16 @@
 """Numbers that bear on whether an estimate can be trusted, all from the log alone."""
 
-from collections import OrderedDict
-from dataclasses import replace
-
 import numpy as np
 
 from offline_rl.core.arrays import Array, divide
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods import linear
 from offline_rl.methods.finite import table_model
 from offline_rl.methods.fit import fit, variant
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import row_residuals, start_values
 
-_REFERENCES: OrderedDict[tuple[object, ...], Fit] = OrderedDict()
+KEPT_ROWS = 5_000_000
+_REFERENCES: dict[tuple[object, ...], Fit] = {}
 
 
 def value_scale(problem: Problem, estimate: float) -> float:
@@ -24,24 +21,25 @@ def value_scale(problem: Problem, estimate: float) -> float:
     return max(abs(estimate) if np.isfinite(estimate) else 0.0, 0.1 * data.reward_scale * horizon)
 
 
-def reference_fit(problem: Problem) -> Fit | None:
-    """The default estimator's fit, as a second opinion; None if the problem is that estimator's."""
+def reference_fit(problem: Problem, fitted: Fit) -> Fit | None:
+    """The default estimator's fit, as a second opinion; None if ``fitted`` amounts to that."""
     default, spec = variant(problem, "dualdice"), problem.spec
-    same_model = (spec.model, spec.solver.name) == (default.spec.model, "exact")
     kind = spec.algorithm.objective
-    if same_model and kind in ("lagrangian", "mwl", "mql", "fqe", "q_lp", "d_lp"):
-        return None
-    if same_model and kind == "fenchel" and spec.model.name != "features":
-        return None
+    same_answer = kind in ("lagrangian", "mwl", "mql", "fqe", "q_lp", "d_lp") or (
+        kind == "fenchel" and spec.model.name != "features"
+    )
+    is_default = same_answer and (spec.model, spec.solver.name) == (default.spec.model, "exact")
+    if spec.model.name == "table":
+        return None if is_default else fit(default)
     # A sweep over estimators asks for the same opinion again and again.
-    key = (problem.data.digest, problem.target.policy.digest, spec.gamma, spec.seed)
-    if key not in _REFERENCES:
-        quick = default.spec.model.name == "features"
-        found = linear.fit_features(default, members=2) if quick else fit(default)
-        _REFERENCES[key] = replace(found, q=None, refit=None, residuals=None)
-        if len(_REFERENCES) > 4:
-            _REFERENCES.popitem(last=False)
-    return _REFERENCES[key]
+    key = (problem.data.digest, problem.target.policy.digest, spec.gamma, spec.seed, problem.blocks.count)
+    if key not in _REFERENCES and (not is_default or spec.model.name == "features"):
+        found = fitted if is_default else fit(default)
+        _REFERENCES[key] = Fit(found.estimate, ratios=found.ratios, measures=found.measures)
+        if sum(len(kept.ratios) for kept in _REFERENCES.values() if kept.ratios is not None) > KEPT_ROWS:
+            _REFERENCES.clear()
+            return None if is_default else found
+    return None if is_default else _REFERENCES[key]
 
 
 def variation(ratios: Array, mass: Array) -> float:

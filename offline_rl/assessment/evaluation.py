@@ -40,7 +40,7 @@ class Evaluation:
 def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None = None) -> Evaluation:
     """``fitted`` and ``reference`` save the work where the caller has them already."""
     fitted = fitted or fit(problem)
-    reference = reference or diagnostics.reference_fit(problem)
+    reference = reference or diagnostics.reference_fit(problem, fitted)
     data, spec = problem.data, problem.spec
     measures = fitted.measures | diagnostics.read_out_gap(problem, fitted)
     notes = list(fitted.notes)
@@ -88,7 +88,10 @@ def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> U
     if deviations is None:
         return None
     if problem.spec.model.name == "table":
-        return Uncertainty(deviations, sampling_noise(problem.table, table_model(problem).chain).hidden)
+        noise = sampling_noise(problem.table, table_model(problem))
+        # Twenty refits can come out narrow by chance; the delta method sets a floor under them.
+        shortfall = max(noise.visible - float(deviations @ deviations), 0.0)
+        return Uncertainty(deviations, noise.hidden + shortfall)
     bias = measures.get("model_spread", 0.0)
     if problem.spec.model.name in ("neighbors", "mlp") and problem.spec.algorithm.objective != "cql_eval":
         bias = abs(fitted.estimate - measures.get("cross_check_estimate", fitted.estimate)) / 2

@@ -46,7 +46,10 @@ def learn(problem: Problem, held_out: Transitions | None) -> Evaluation:
     if spec.model.name == "mlp" and fitted.ratios is not None and not problem.data.finite:
         judged = evaluating(problem, fitted.policy, problem.data)
         measures["distant_share"] = support.distant_pairs(judged, fitted.ratios)[0]
-    warnings = [*cautions.out_of_range(problem, fitted), *cautions.from_measures(problem, fitted.estimate, measures)]
+    warnings = [
+        *cautions.out_of_range(problem, fitted),
+        *cautions.from_measures(problem, fitted.estimate, measures),
+    ]
     if held_out is None:
         if kind != "bc":
             notes.append(CONSERVATISM if kind == "cql" else OPTIMISM)

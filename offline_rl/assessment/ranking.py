@@ -55,5 +55,7 @@ def selection_metrics(estimates: Sequence[float], truths: Sequence[float]) -> di
     if not span or not np.ptp(estimates) > 0:
         return {}
     ranked = truth[np.argsort(-np.array(estimates), kind="stable")]
-    regrets = {f"regret_at_{k}": float(truth.max() - ranked[:k].max()) / span for k in REGRET_AT if k < len(truth)}
+    regrets = {
+        f"regret_at_{k}": float(truth.max() - ranked[:k].max()) / span for k in REGRET_AT if k < len(truth)
+    }
     return {"rank_correlation": float(spearmanr(estimates, truth).statistic), **regrets}

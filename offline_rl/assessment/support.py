@@ -64,14 +64,10 @@ def distant_pairs(problem: Problem, ratios: Array) -> tuple[float, list[dict[str
         raw = space.raw(value[None])[0]
         return str(raw) if isinstance(space, Labels) else np.array2string(raw, precision=3, threshold=12)
 
-    gaps = [
-        {
-            "where": f"state {text(data.observation_space, obs[i])}, action {text(data.action_space, actions[i])}",
-            "distance": float(distances[i]),
-        }
-        for i in np.argsort(-distances)[:GAPS_SHOWN]
-        if distant[i]
-    ]
+    gaps = []
+    for i in np.argsort(-distances)[: min(GAPS_SHOWN, distant.sum())]:
+        where = f"state {text(data.observation_space, obs[i])}, action {text(data.action_space, actions[i])}"
+        gaps.append({"where": where, "distance": float(distances[i])})
     return float(distant.mean()), gaps
 
 

@@ -70,14 +70,23 @@ class Environment:
             scores["return_greedy"] = self._rollouts(policy.as_greedy(), self._time_limit, 1.0, share).value
         if self._origin.reference_scores:
             low, high = self._origin.reference_scores
-            scores["normalized_score"] = 100 * (scores.get("return_greedy", scores["return"]) - low) / (high - low)
+            scores["normalized_score"] = (
+                100 * (scores.get("return_greedy", scores["return"]) - low) / (high - low)
+            )
         return scores
 
     def _rollouts(self, policy: Policy, horizon: int, gamma: float, share: float) -> Measured:
         learned = isinstance(policy, TablePolicy | NetworkPolicy)
         episodes = self._episodes or self._simulator.rollouts // (10 if learned else 1)
         episodes = max(2, round(share * episodes))
-        key = digest(COLLECTION_VERSION, asdict(self._origin) | {"behavior_quality": None}, policy.digest, horizon, gamma, episodes)
+        key = digest(
+            COLLECTION_VERSION,
+            asdict(self._origin) | {"behavior_quality": None},
+            policy.digest,
+            horizon,
+            gamma,
+            episodes,
+        )
         cache = workspace() / "truth" / f"{key}.json"
         if cache.exists():
             stored = read_json(cache, CACHE_FORMAT)

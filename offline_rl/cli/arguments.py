@@ -73,7 +73,11 @@ def plan(arguments: list[str]) -> Plan:
 
 def _values(override: str) -> list[str]:
     parsed = OverridesParser.create().parse_override(override)
-    return list(parsed.sweep_string_iterator()) if parsed.is_sweep_override() and "glob(" not in override else [override.partition("=")[2]]
+    return (
+        list(parsed.sweep_string_iterator())
+        if parsed.is_sweep_override() and "glob(" not in override
+        else [override.partition("=")[2]]
+    )
 
 
 def _shrunk(override: str) -> str:

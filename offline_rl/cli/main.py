@@ -24,10 +24,13 @@ def main() -> None:
     debug = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors for us to word.
 
+    sweep.Outcomes.folders.clear()
+
     def job(config: DictConfig) -> None:
         from offline_rl.cli.job import run_job
 
-        with warnings.catch_warnings():
+        # Worded here too, or Hydra would put a banner of its own above the message.
+        with friendly_errors(debug), warnings.catch_warnings():
             if not debug:
                 warnings.simplefilter("ignore")
             run_job(config, debug)
@@ -66,9 +69,9 @@ def friendly_errors(debug: bool) -> Iterator[None]:
 
 def _explain(error: Exception) -> str:
     text = str(error)
-    if isinstance(error, InputError | OSError):
-        return text
     if not isinstance(error, HydraException | OmegaConfBaseException):
+        if isinstance(error, InputError | OSError):
+            return text
         return f"{type(error).__name__}: {text[:500]}\nHYDRA_FULL_ERROR=1 shows the traceback."
     if unknown := re.match(r"Could not override '([^']+)'", text):
         # Hydra's own advice, to add the key with a +, would only hide a misspelling.

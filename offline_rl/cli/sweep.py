@@ -39,7 +39,10 @@ def summarise(expected: int) -> bool:
     counts = Counter(job["status"] for job in jobs)
     if len(jobs) < expected:
         counts["without a status"] = expected - len(jobs)
-    say(f"Sweep of {counts.total()} jobs: {', '.join(f'{n} {status}' for status, n in counts.items())}.", "bold")
+    say(
+        f"Sweep of {counts.total()} jobs: {', '.join(f'{n} {status}' for status, n in counts.items())}.",
+        "bold",
+    )
     for reason, count in Counter(j["message"] for j in jobs if j["status"] == "skipped").items():
         say(f"Skipped {count}: {reason}")
     for job in [job for job in jobs if job["status"] == "failed"][:MOST_LISTED]:

@@ -14,7 +14,9 @@ from offline_rl.run import Outcome
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    with Progress(console=Console(), transient=True, refresh_per_second=4, disable=not Console().is_terminal) as bar:
+    with Progress(
+        console=Console(), transient=True, refresh_per_second=4, disable=not Console().is_terminal
+    ) as bar:
         task = bar.add_task(label, total=None)
         yield lambda step, total: bar.update(task, completed=step, total=total)
 

@@ -26,7 +26,7 @@ def staged(target: Path) -> Iterator[Path]:
         yield draft
         if draft.is_dir() and target.is_dir():
             shutil.move(target, Path(folder) / ".replaced")
-        os.replace(draft, target)
+        draft.replace(target)
 
 
 def strict(value: Any) -> Any:

@@ -12,6 +12,5 @@ MAX_LINE_BYTES = 2**24
 def require_within(subject: object, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise InputError(
-            f"{subject} has {amount:,} {unit} or more, and the limit is {limit:,}. "
-            "Use a part of the log."
+            f"{subject} has {amount:,} {unit} or more, and the limit is {limit:,}. Use a part of the log."
         )

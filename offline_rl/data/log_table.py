@@ -22,7 +22,8 @@ MOST_FRACTIONAL_LABELS = 50
 
 
 def log_layout(spec: DatasetSpec, extra: Sequence[str] = ()) -> Layout:
-    labels, numbers = set(), {key(name) for name in extra}
+    labels: set[str] = set()
+    numbers = {key(name) for name in extra}
     for role in (*LABEL_ROLES, *NUMBER_ROLES):
         mapped = getattr(spec.columns, role, None) or role
         if isinstance(mapped, list):

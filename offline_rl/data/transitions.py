@@ -58,7 +58,7 @@ class Transitions:
 
     @cached_property
     def last_rows(self) -> Array:
-        return np.append(self.first_rows[1:], len(self)) - 1
+        return np.asarray(np.append(self.first_rows[1:], len(self)) - 1)
 
     @cached_property
     def steps(self) -> Array:

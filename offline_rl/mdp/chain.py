@@ -39,7 +39,7 @@ class Chain:
     @cached_property
     def stopping(self) -> Array:
         """Each pair's chance of termination."""
-        return np.clip(1 - np.asarray(self.transition.sum(axis=1)), 0, 1)
+        return np.asarray(np.clip(1 - np.asarray(self.transition.sum(axis=1)), 0, 1))
 
     def forward(self, q: Array) -> Array:
         """(PQ)(s,a) = E[(1 − terminated) Q(s′,a′)]."""
@@ -102,4 +102,4 @@ def _reachable(graph: sparse.csr_array | sparse.csc_array, sources: Array) -> Ar
     if not sources.any():
         return sources
     distance = csgraph.dijkstra(graph, indices=np.flatnonzero(sources), min_only=True)
-    return np.isfinite(np.asarray(distance))
+    return np.asarray(np.isfinite(np.asarray(distance)))

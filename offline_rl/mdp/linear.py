@@ -45,9 +45,7 @@ class DiscountedSystem:
         solution = source
         for _ in range(200 if self._size > NEVER_FACTORISE else 4):
             with np.errstate(all="ignore"):
-                candidate, _ = linalg.bicgstab(
-                    matrix, source, solution, rtol=TOLERANCE, maxiter=400
-                )
+                candidate, _ = linalg.bicgstab(matrix, source, solution, rtol=TOLERANCE, maxiter=400)
                 if error(candidate) < error(solution):
                     solution = candidate
             if error(solution) < 100 * TOLERANCE:

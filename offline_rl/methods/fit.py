@@ -62,7 +62,7 @@ def pose(
     mu: Policy | None = None,
 ) -> Problem:
     blocks = Blocks.of(data, spec.interval.refits or REFITS, spec.seed)
-    target, other = (p and Target(p, data, spec.seed) for p in (policy, mu))
+    target, other = (Target(p, data, spec.seed) if p else None for p in (policy, mu))
     return Problem(route(spec, data), data, blocks, target, other, observer or Observer())
 
 
@@ -88,7 +88,13 @@ def fit(problem: Problem) -> Fit:
         # The game's ratio describes the occupancy it aimed at, not the policy that came out.
         plain = fit(evaluating(problem, result.policy, problem.data))
         measures = plain.measures | result.measures
-        return replace(result, estimate=plain.estimate, read_outs={"dual": plain.estimate}, ratios=plain.ratios, measures=measures)
+        return replace(
+            result,
+            estimate=plain.estimate,
+            read_outs={"dual": plain.estimate},
+            ratios=plain.ratios,
+            measures=measures,
+        )
     return result
 
 

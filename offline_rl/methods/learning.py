@@ -31,11 +31,14 @@ def fit_learner(problem: Problem) -> Fit:
         model = TrainableTable(problem.table, problem.gamma)
     else:
         model = LearningNetworks(problem.data, problem.gamma, network_settings(problem))
-    game, settings = play(problem, lambda: _game(problem, model))
+    game, settings = play(problem, lambda: build_game(problem, model))
     report, policy = measure(game), game.policy()
     own = report.pop("estimate", float("nan"))
     if isinstance(game, ConservativeGame):
-        settings |= {"algorithm.alpha": game.settings.alpha, "algorithm.temperature": game.settings.temperature}
+        settings |= {
+            "algorithm.alpha": game.settings.alpha,
+            "algorithm.temperature": game.settings.temperature,
+        }
     elif problem.divergence:
         settings["algorithm.alpha"] = planning.divergence_weight(problem)
     if is_cql:
@@ -48,7 +51,7 @@ def fit_learner(problem: Problem) -> Fit:
     return replace(fit, measures=measures, settings=fit.settings | settings)
 
 
-def _game(problem: Problem, model: LearningModel) -> Game:
+def build_game(problem: Problem, model: LearningModel) -> Game:
     algorithm, timing, divergence = problem.spec.algorithm, schedule(problem), problem.divergence
     if algorithm.objective == "bc":
         return control.CloningGame(model, timing)

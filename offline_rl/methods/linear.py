@@ -14,7 +14,9 @@ from offline_rl.models.moments import accumulate, instruments
 from offline_rl.solvers.minimax import LinearMinimax
 from offline_rl.spec.catalog import OBJECTIVES
 
-MEMBERS = 3
+LARGE_LOG = 60_000
+"""Above this many rows members differ little, and two serve in place of three."""
+
 PILOTS = ((0.3, 100.0), (0.5, 10.0), (0.7, 1.0))
 """Kernels and ridge of the fits that only find the emphasis, relative to a member's."""
 
@@ -28,7 +30,13 @@ class Member:
     """One linear minimax, solved with the rows emphasised."""
 
     def __init__(
-        self, problem: Problem, basis: Basis, emphasis: Array, ridge: float, blocks: Blocks, fenchel: bool = False
+        self,
+        problem: Problem,
+        basis: Basis,
+        emphasis: Array,
+        ridge: float,
+        blocks: Blocks,
+        fenchel: bool = False,
     ) -> None:
         self._problem, self._basis, self._blocks = problem, basis, blocks
         moments = accumulate(problem.log, basis, problem.gamma, emphasis, blocks, fenchel)
@@ -60,7 +68,7 @@ class Member:
         flow, reward, start = self.game.averages(1.0 * held)
         flown = fitted.ratio @ flow @ fitted.q
         step = per_step(self._problem.gamma)
-        return np.array([fitted.ratio @ reward - flown, step * start @ fitted.q - flown]) / step
+        return np.asarray(np.array([fitted.ratio @ reward - flown, step * start @ fitted.q - flown]) / step)
 
 
 def emphasis_from(ratios: Sequence[Array], mass: Array) -> Array:
@@ -79,7 +87,12 @@ def default_ridge(problem: Problem) -> float:
 
 
 def solve_member(
-    problem: Problem, basis: Basis, emphasis: Array, ridge: float, pilot: np.random.Generator | None = None, fenchel: bool = False
+    problem: Problem,
+    basis: Basis,
+    emphasis: Array,
+    ridge: float,
+    pilot: np.random.Generator | None = None,
+    fenchel: bool = False,
 ) -> Member:
     """A ``pilot`` sees a random part of a large log, and keeps no blocks."""
     rows, blocks, seen = len(problem.data), problem.blocks, emphasis
@@ -92,7 +105,7 @@ def solve_member(
     return member
 
 
-def fit_features(problem: Problem, members: int = MEMBERS) -> Fit:
+def fit_features(problem: Problem) -> Fit:
     """An ensemble in which each fit's ratio sets the next one's emphasis and kernel centres."""
     data, log = problem.data, problem.log
     rng = np.random.default_rng([problem.spec.seed, 7])
@@ -100,13 +113,15 @@ def fit_features(problem: Problem, members: int = MEMBERS) -> Fit:
     ridge = default_ridge(problem)
     fenchel = problem.spec.algorithm.objective == "fenchel"
     emphasis, fitted = np.ones(len(data)), []
-    stages = [*PILOTS, *[(1.0, 1.0)] * members]
+    stages = [*PILOTS, *[(1.0, 1.0)] * (2 if len(data) > LARGE_LOG else 3)]
     for stage, (size, stiffness) in enumerate(stages):
         chances = data.mass * np.sqrt(emphasis)
         centers = rng.choice(len(data), max(int(size * kernels), 4), p=chances / chances.sum())
         basis, pilot = KernelBasis(log.pairs(centers), rng), stage < len(PILOTS)
         fitted.append(
-            solve_member(problem, basis, emphasis, stiffness * ridge, rng if pilot else None, fenchel and not pilot)
+            solve_member(
+                problem, basis, emphasis, stiffness * ridge, rng if pilot else None, fenchel and not pilot
+            )
         )
         emphasis = emphasis_from([member.ratios for member in fitted[-3:]], data.mass)
         problem.observer.advance(stage + 1, len(stages))
@@ -117,14 +132,16 @@ def fit_features(problem: Problem, members: int = MEMBERS) -> Fit:
 def combine(problem: Problem, members: Sequence[Member]) -> Fit:
     """Averages the members. One that is near a singularity has huge ratios, and counts for little."""
     data = problem.data
-    shares = np.array([1 / max(data.mass @ member.ratios**2, 1e-300) for member in members])
+    shares = np.array([1 / max(float(data.mass @ member.ratios**2), 1e-300) for member in members])
     shares /= shares.sum()
     values = np.array([member.solution.value for member in members])
     value = float(shares @ values)
     ratios = shares @ np.array([member.ratios for member in members])
     measures = {"unsupported_share": _unlogged_share(problem, ratios)}
     if len(members) > 1:
-        measures["model_spread"] = float(np.sqrt(shares @ (values - value) ** 2 * len(members) / (len(members) - 1)))
+        measures["model_spread"] = float(
+            np.sqrt(shares @ (values - value) ** 2 * len(members) / (len(members) - 1))
+        )
     if problem.blocks.count >= 5:
         bellman, flow = members[int(shares.argmax())].held_out()
         measures |= {"heldout_bellman_residual": bellman, "heldout_flow_residual": flow}

@@ -15,13 +15,19 @@ DEFAULT_ALPHA = 0.1
 """In units of the reward's spread."""
 
 
+def logged_mu(problem: Problem) -> tuple[Array, Array]:
+    """μ over the logged pairs. Completing it by π_β keeps the value bound's penalty at 0 or more."""
+    table = problem.table
+    return table.completed(table.at_pairs((problem.mu or problem.target).by_state), table.behavior)
+
+
 def fit_exact(problem: Problem) -> Fit:
     """Q = (I − γP)⁻¹(r − α μ/π_β), with α added back for the value bound."""
     alpha = problem.alpha(DEFAULT_ALPHA * problem.data.reward_scale)
     pointwise = problem.spec.algorithm.bound == "pointwise"
     table, gamma = problem.table, problem.gamma
     policy = table.at_pairs(problem.target.by_state)
-    mu, mu_unseen = table.completed(table.at_pairs((problem.mu or problem.target).by_state))
+    mu, mu_unseen = logged_mu(problem)
     process, outside = table.pessimistic(gamma, policy)
     chain = process.under(policy, gamma)
     notes: tuple[str, ...] = ()
@@ -47,7 +53,7 @@ def _confident_alpha(
     """The α whose penalty equals z standard errors of the estimate."""
     confidence = problem.spec.algorithm.confidence
     assert confidence is not None
-    error = np.sqrt(sum(sampling_noise(problem.table, finite.table_model(problem).chain)))
+    error = np.sqrt(sum(sampling_noise(problem.table, finite.table_model(problem))))
     full, centred = (float(chain.start_pairs @ chain.solve_forward(p)) for p in (excess, excess - 1))
     notes = [f"α puts the estimate below the true value with {confidence:.1%} confidence."]
     if not pointwise and centred < 0.01 * full:

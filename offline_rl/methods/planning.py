@@ -66,7 +66,9 @@ def fit_control_lp(problem: Problem) -> Fit:
     program = _restarting(problem.table.pessimistic(0.0)[0]) if average else process
     measures = {}
     if problem.spec.solver.name == "exact":
-        occupancy = programs.solve_average_lp(program) if average else programs.solve_control_lp(program, gamma)
+        occupancy = (
+            programs.solve_average_lp(program) if average else programs.solve_control_lp(program, gamma)
+        )
         elsewhere = program.greedy(program.optimal_q(FARSIGHTED if average else min(gamma, FARSIGHTED)))
         policy = program.normalise(occupancy * (occupancy > 1e-13), otherwise=elsewhere)
     else:
@@ -82,7 +84,9 @@ def _restarting(process: Process) -> Process:
     """A long-run average needs a process that never ends, so ended episodes start again."""
     stopping = 1 - process.transition.sum(axis=1)
     stopping[stopping < 1e-12] = 0
-    restart = sparse.csr_array(stopping[:, None]) @ sparse.csr_array(process.start[None] / process.start.sum())
+    restart = sparse.csr_array(stopping[:, None]) @ sparse.csr_array(
+        process.start[None] / process.start.sum()
+    )
     return replace(process, transition=sparse.csr_array(process.transition + restart))
 
 
@@ -101,5 +105,7 @@ def _mirror_prox(problem: Problem, process: Process, average: bool) -> tuple[Arr
 
     steps = solver.steps or MIRROR_PROX_STEPS
     checkpointer = Checkpointer(problem.observer.checkpoint, solver.checkpoint_seconds)
-    x, d = mirror_prox(game, steps, solver.learning_rate, solver.extragradient, describe, problem.observer, checkpointer)
+    x, d = mirror_prox(
+        game, steps, solver.learning_rate, solver.extragradient, describe, problem.observer, checkpointer
+    )
     return d[:pairs], game.gap(x, d) / problem.data.reward_scale

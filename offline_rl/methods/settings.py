@@ -24,8 +24,8 @@ class Defaults(NamedTuple):
 
 def device_of(problem: Problem) -> torch.device:
     wanted = problem.spec.device
-    if wanted.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError(f"device={wanted}, but torch finds no GPU.")
+    if wanted.startswith("cuda") and (torch.device(wanted).index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device={wanted}, but torch finds no such GPU.")
     if wanted == "auto":
         wanted = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(wanted if problem.spec.model.name == "mlp" else "cpu")
@@ -49,11 +49,11 @@ def schedule(problem: Problem) -> Schedule:
     spec, solver = problem.spec, problem.spec.solver
     horizons = min(max(1, 0.01 / (1 - spec.gamma)), 10)  # Values travel a step for each backup.
     if spec.model.name == "table":
-        defaults = Defaults(int(6000 * horizons), 0.03, 0.03)
+        defaults = Defaults(int(4000 * horizons), 0.03, 0.03)
     elif not OBJECTIVES[spec.algorithm.objective].learns:
-        defaults = Defaults(int(4000 * horizons), 3e-3, 3e-3)
+        defaults = Defaults(int(3000 * horizons), 3e-3, 3e-3)
     elif _is_small(problem):
-        defaults = Defaults(int(15_000 * horizons), 1e-3, 1e-3)
+        defaults = Defaults(int(10_000 * horizons), 1e-3, 1e-3)
     else:
         defaults = Defaults(int(30_000 * horizons), 5e-4, 3e-4)
     rate = solver.learning_rate or defaults.rate

@@ -14,7 +14,7 @@ from offline_rl.methods.settings import network_settings, play, schedule
 from offline_rl.models.batches import Batch, Candidates, EvaluationModel
 from offline_rl.models.mlp import EvaluationNetworks, HiddenBasis, NetworkModel
 from offline_rl.models.trainable_table import TrainableTable
-from offline_rl.networks import Perceptrons
+from offline_rl.networks.layers import Perceptrons
 from offline_rl.training import evaluation
 from offline_rl.training.loop import measure
 
@@ -58,11 +58,11 @@ def fit_networks(problem: Problem) -> Fit:
 
 def fit_lower_bound_table(problem: Problem) -> Fit:
     table, exact = problem.table, lower_bound.fit_exact(problem)
-    alpha, pointwise = exact.settings["algorithm.alpha"], exact.settings["algorithm.bound"] == "pointwise"
+    alpha, pointwise = (exact.settings["algorithm.alpha"], exact.settings["algorithm.bound"] == "pointwise")
     assert isinstance(alpha, float)
     policy = table.at_pairs(problem.target.by_state)
     model = TrainableTable(table, problem.gamma, policy)
-    mu = table.completed(table.at_pairs((problem.mu or problem.target).by_state))[0]
+    mu = lower_bound.logged_mu(problem)[0]
     choice = (None, model.spread(torch.tensor(mu))[model.probe().states])
     shared = (model, schedule(problem), alpha, pointwise)
     game, settings = play(problem, lambda: evaluation.ConservativeEvaluationGame(*shared, lambda _: choice))

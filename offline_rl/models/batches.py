@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 
 from offline_rl.data.transitions import Transitions
-from offline_rl.networks import Actor, Critic, Lookup, Perceptrons
+from offline_rl.networks.actors import Actor
+from offline_rl.networks.critic import Critic
+from offline_rl.networks.layers import Lookup, Perceptrons
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 

@@ -31,7 +31,7 @@ class KernelBasis:
         centers = torch.as_tensor(np.unique(candidates, axis=0), dtype=torch.float64)
         count, dimensions = centers.shape
         distances = torch.cdist(centers, centers).sort(dim=1).values
-        ranks = np.exp(rng.uniform(*np.log([NARROWEST_RANK, max(count / 4, NARROWEST_RANK)]), count))
+        ranks = np.exp(rng.uniform(np.log(NARROWEST_RANK), np.log(max(count / 4, NARROWEST_RANK)), count))
         widths = distances[np.arange(count), np.minimum(ranks.astype(int), count - 1)].clamp(min=0.02)
         # −|z − c|²/2h² is linear in (z, |z|², 1), so one product gives every exponent.
         squares = centers.square().sum(1, keepdim=True)

@@ -12,19 +12,20 @@ from torch import Tensor
 from offline_rl.core.arrays import Array
 from offline_rl.data.spaces import Vectors
 from offline_rl.data.transitions import Transitions
-from offline_rl.models.batches import Batch, Candidates, Choices, EvaluationModel, LearningModel, TrainableModel
+from offline_rl.models.batches import (
+    Batch,
+    Candidates,
+    Choices,
+    EvaluationModel,
+    LearningModel,
+    TrainableModel,
+)
 from offline_rl.models.encoding import Scaling
 from offline_rl.models.kernels import KernelBasis
 from offline_rl.models.moments import EncodedLog
-from offline_rl.networks import (
-    LOG_STD_RANGE,
-    Actor,
-    Categorical,
-    Lookup,
-    Perceptrons,
-    SquashedGaussian,
-    join,
-)
+from offline_rl.networks.actors import LOG_STD_RANGE, Actor, Categorical, SquashedGaussian
+from offline_rl.networks.critic import join
+from offline_rl.networks.layers import Lookup, Perceptrons
 from offline_rl.objectives.values import Values
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.target import Choice
@@ -78,7 +79,7 @@ class NetworkModel(TrainableModel):
 
     def tensor(self, values: Array) -> Tensor:
         dtype = np.int64 if values.dtype.kind == "i" else np.float32
-        return torch.from_numpy(np.require(values, dtype, "CW")).to(self.settings.device)
+        return torch.from_numpy(np.require(values, dtype, ("C", "W"))).to(self.settings.device)
 
     def draw(self) -> Batch:
         size = self.settings.batch_size

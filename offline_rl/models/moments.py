@@ -77,9 +77,7 @@ class Moments:
     """Σ φ(s₀, π). The last entry holds the starts that belong to no block."""
 
 
-def instruments(
-    log: EncodedLog, basis: Basis, gamma: float, fenchel: bool
-) -> Iterator[tuple[slice, Array]]:
+def instruments(log: EncodedLog, basis: Basis, gamma: float, fenchel: bool) -> Iterator[tuple[slice, Array]]:
     """ψ, chunk by chunk."""
     for rows in chunks(len(log.data), CHUNK):
         logged = log.logged(basis, rows)

@@ -79,14 +79,20 @@ class Table:
         """A states × actions array of the log's codes, at the logged pairs."""
         return np.asarray(by_state[self.pair_code, self.pair_action])
 
-    def completed(self, policy: Array) -> tuple[Array, Array]:
-        """The policy with each unseen pair acting like its state's logged transitions.
+    @cached_property
+    def rarest(self) -> Array:
+        """A policy that favours each state's least logged actions."""
+        return self.process.normalise((self.behavior + 1e-30) ** -3.0)
 
-        Also returns each state's weight on unseen pairs.
+    def completed(self, policy: Array, like: Array | None = None) -> tuple[Array, Array]:
+        """The policy with its unseen pairs acting ``like`` another, and each state's weight on them.
+
+        An action that was never logged resembles the rarely logged ones more than the usual one.
+        Guessing the usual one flatters any target that explores.
         """
         unseen = np.clip(1 - self.process.state_sum(policy), 0, 1)
         unseen[unseen < 1e-12] = 0
-        return policy + unseen[self.process.pair_state] * self.behavior, unseen
+        return policy + unseen[self.process.pair_state] * (self.rarest if like is None else like), unseen
 
     def evaluating(self, policy: Array, gamma: float) -> FiniteModel:
         """Unseen pairs are ``completed``, and an unseen state restarts from the log's states."""

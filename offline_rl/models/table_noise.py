@@ -6,7 +6,7 @@ import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.mdp.chain import Chain, per_step
-from offline_rl.models.table import Table
+from offline_rl.models.table import FiniteModel, Table
 
 
 class Noise(NamedTuple):
@@ -15,7 +15,7 @@ class Noise(NamedTuple):
     visible: float
     """What resampling the log can show."""
     hidden: float
-    """What it cannot: a pair logged once or twice looks more certain than it is."""
+    """What it cannot: a pair logged once looks certain, and so does the guess at an unseen one."""
 
 
 def row_residuals(table: Table, chain: Chain, q: Array) -> Array:
@@ -29,19 +29,25 @@ def start_values(table: Table, chain: Chain, q: Array) -> Array:
     return np.asarray(_state_values(table, chain, q)[table.state_of_code[table.data.starts]])
 
 
-def sampling_noise(table: Table, chain: Chain) -> Noise:
-    data, counts = table.data, table.counts
+def sampling_noise(table: Table, model: FiniteModel) -> Noise:
+    data, counts, chain = table.data, table.counts, model.chain
     logged = table.row_pair >= 0
     residuals = row_residuals(table, chain, chain.q)
-    residuals -= np.bincount(table.row_pair[logged], (data.weights * residuals)[logged])[table.row_pair] / counts[table.row_pair]
+    residuals -= (
+        np.bincount(table.row_pair[logged], (data.weights * residuals)[logged])[table.row_pair]
+        / counts[table.row_pair]
+    )
     squares = np.bincount(table.row_pair[logged], (data.weights * residuals**2)[logged])
     leverage = (chain.occupancy / per_step(chain.gamma) / counts) ** 2
     starts = start_values(table, chain, chain.q)
     start_variance = data.start_mass**2 @ (starts - data.start_mass @ starts) ** 2
     pooled = squares.sum() / max((counts - 1).clip(0).sum(), 1)
+    # How far the value would move if unseen pairs acted like the usual action instead.
+    swing = table.process.state_sum((table.rarest - table.behavior) * chain.q)
+    guess = (chain.state_occupancy * model.guessed) @ swing / per_step(chain.gamma)
     return Noise(
         visible=float(leverage @ squares + start_variance * (not data.starts_supplied)),
-        hidden=float(pooled * leverage @ (counts < 2)),
+        hidden=float(pooled * leverage @ (counts < 2) + (guess / 4) ** 2),
     )
 
 

@@ -11,7 +11,8 @@ from offline_rl.core.arrays import Array
 from offline_rl.data.spaces import Labels
 from offline_rl.models.batches import Batch, Choices, EvaluationModel, LearningModel
 from offline_rl.models.table import Table
-from offline_rl.networks import Categorical, Lookup, Perceptrons
+from offline_rl.networks.actors import Categorical
+from offline_rl.networks.layers import Lookup, Perceptrons
 from offline_rl.objectives.values import Values
 from offline_rl.policies.table import TablePolicy
 

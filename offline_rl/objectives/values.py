@@ -54,6 +54,4 @@ class Values:
         return 1 + self.stopping * (self.gamma / (1 - self.gamma))
 
     def detach(self) -> "Values":
-        return replace(
-            self, q=self.q.detach(), next_q=self.next_q.detach(), start=self.start.detach()
-        )
+        return replace(self, q=self.q.detach(), next_q=self.next_q.detach(), start=self.start.detach())

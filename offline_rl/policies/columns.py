@@ -49,7 +49,10 @@ def columns_policy(dataset: Dataset, names: list[str] | None, actions: tuple[Lab
     refuse(~np.isfinite(outputs).all(axis=1), "must all be numbers")
     if isinstance(data.action_space, Labels):
         totals = outputs.sum(axis=1, keepdims=True)
-        refuse((outputs < 0).any(axis=1) | (np.abs(totals[:, 0] - 1) > ROUNDING), "must be probabilities that sum to 1")
+        refuse(
+            (outputs < 0).any(axis=1) | (np.abs(totals[:, 0] - 1) > ROUNDING),
+            "must be probabilities that sum to 1",
+        )
         outputs = outputs / totals
         actions = actions or _named_actions(names, data.action_space)
         if len(actions) != len(names):

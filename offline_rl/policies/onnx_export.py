@@ -72,7 +72,9 @@ def export_onnx(policy: Policy, path: Path) -> None:
     result = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
     whole = onnx.helper.make_graph(graph.nodes, "policy", [graph.input], [result], graph.constants)
     operators = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 2)]
-    model = onnx.helper.make_model(whole, opset_imports=operators, ir_version=8, producer_name="offline_rl", model_version=1)
+    model = onnx.helper.make_model(
+        whole, opset_imports=operators, ir_version=8, producer_name="offline_rl", model_version=1
+    )
     if policy.actions:
         onnx.helper.set_model_props(model, {ACTIONS_PROPERTY: json.dumps(policy.actions)})
     with staged(path) as draft:

@@ -21,7 +21,9 @@ INPUT_TYPES = {"tensor(double)": np.float64, "tensor(int64)": np.int64, "tensor(
 class OnnxPolicy(Policy):
     """Feeds raw observations to the model's one input, and reads its first output."""
 
-    def __init__(self, path: Path, space: Space, actions: tuple[Label, ...] | None, output: str | None) -> None:
+    def __init__(
+        self, path: Path, space: Space, actions: tuple[Label, ...] | None, output: str | None
+    ) -> None:
         try:
             import onnxruntime
         except ImportError as error:
@@ -41,7 +43,7 @@ class OnnxPolicy(Policy):
 
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
         (wanted,) = self._session.get_inputs()
-        batch = np.asarray(observations).astype(INPUT_TYPES.get(wanted.type, np.float32))
+        batch: Array = np.asarray(observations).astype(INPUT_TYPES.get(wanted.type, np.float32))
         if batch.ndim < len(wanted.shape):
             batch = batch[:, None]
         # Exports often fix the batch size at 1.

@@ -31,10 +31,14 @@ def save_policy(policy: Policy, folder: Path) -> None:
             arrays |= {f"weight_{index}": weight, f"bias_{index}": bias}
     else:
         raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
-    if folder.exists() and (not folder.is_dir() or {p.name for p in folder.iterdir()} - {DESCRIPTION, WEIGHTS}):
+    if folder.exists() and (
+        not folder.is_dir() or {p.name for p in folder.iterdir()} - {DESCRIPTION, WEIGHTS}
+    ):
         raise InputError(f"{folder} holds something other than a saved policy, so it is kept.")
     with staged(folder) as draft:
-        write_json(draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]})
+        write_json(
+            draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]}
+        )
         save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, draft / WEIGHTS)
 
 

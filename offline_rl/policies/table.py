@@ -15,12 +15,7 @@ class TablePolicy(Policy):
     actions: tuple[Label, ...]
 
     def __init__(
-        self,
-        name: str,
-        states: Labels,
-        actions: Labels,
-        probabilities: Array,
-        fallback: Array | None = None,
+        self, name: str, states: Labels, actions: Labels, probabilities: Array, fallback: Array | None = None
     ) -> None:
         self.name = name
         self.states = states

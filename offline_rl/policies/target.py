@@ -69,7 +69,7 @@ def query(policy: Policy, observations: Array, space: Space, rng: np.random.Gene
             f"Policy {policy.name} has actions {list(labels[:6])}, and the log has none of them: "
             f"it has {list(space.labels[:6])}."
         )
-    return np.where(columns >= 0, output[:, columns], 0) / totals
+    return np.asarray(np.where(columns >= 0, output[:, columns], 0) / totals)
 
 
 class Target:

@@ -17,7 +17,8 @@ from offline_rl.report import summary
 
 def render_page(result: Result, dataset: Dataset) -> str:
     source = Path(__file__).with_name("page.html.jinja").read_text(encoding="utf-8")
-    return jinja2.Template(source, autoescape=True).render(
+    template: jinja2.Template = jinja2.Template(source, autoescape=True)
+    return template.render(
         result=result,
         log=summary.describe_log(dataset),
         notes=[note for note in result.notes if note not in dataset.notes],
@@ -26,7 +27,9 @@ def render_page(result: Result, dataset: Dataset) -> str:
         ranking=result.ranking and summary.ranking_rows(result),
         estimates_figure=_embedded(_estimates(result)),
         ratios_figure=result.ratios is not None and _embedded(_ratios(result.ratios)),
-        diagnostics=[[name.replace("_", " "), summary.number(v)] for name, v in sorted(result.metrics.items())],
+        diagnostics=[
+            [name.replace("_", " "), summary.number(v)] for name, v in sorted(result.metrics.items())
+        ],
     )
 
 
@@ -39,7 +42,10 @@ def _estimates(result: Result) -> Figure:
         if row["interval"]:
             axes.plot(row["interval"], [position] * 2, color=color)
         axes.plot(row["estimate"], position, "o", color=color)
-    for value, label, color in ((result.behavior_value, "logging policy", "C1"), (result.true_value, "true value", "C2")):
+    for value, label, color in (
+        (result.behavior_value, "logging policy", "C1"),
+        (result.true_value, "true value", "C2"),
+    ):
         if value is not None:
             axes.axvline(value, color=color, linestyle="--", label=label)
     axes.set_yticks(range(len(rows)), [row["name"] for row in rows])

@@ -33,7 +33,11 @@ def describe_log(dataset: Dataset) -> list[str]:
     terminated = int(data.terminated.sum())
 
     def kind(space: Space) -> str:
-        return f"discrete ({space.size:,} labels)" if isinstance(space, Labels) else f"continuous (vectors of {space.size})"
+        return (
+            f"discrete ({space.size:,} labels)"
+            if isinstance(space, Labels)
+            else f"continuous (vectors of {space.size})"
+        )
 
     return [
         f"Read {len(data):,} transitions in {data.episodes:,} episodes from {dataset.name}: "
@@ -58,7 +62,9 @@ def headline_rows(result: Result) -> Rows:
         share = f" ({error / abs(result.true_value):+.1%})" if result.true_value else ""
         rows.append(["error", f"{error:+.3g}{share}"])
     rows.append(["logging policy's value", number(result.behavior_value)])
-    rows += [[label, number(result.metrics[name])] for name, label in EXTRA_ROWS.items() if name in result.metrics]
+    rows += [
+        [label, number(result.metrics[name])] for name, label in EXTRA_ROWS.items() if name in result.metrics
+    ]
     return [*rows, ["warnings", str(len(result.warnings) or "none")]]
 
 

@@ -6,6 +6,7 @@ step adapts by backtracking, and the average restarts each time the step count d
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -73,7 +74,10 @@ def mirror_prox(
         np.zeros(size), np.full(pairs, -np.log(pairs)), np.zeros(size), np.zeros(pairs), rate or SAFE_STEP
     )
     if saved := checkpointer.load():
-        state = _State(**{k: v.numpy() if torch.is_tensor(v) else v for k, v in saved["state"].items()})
+        stored: dict[str, Any] = {
+            k: v.numpy() if torch.is_tensor(v) else v for k, v in saved["state"].items()
+        }
+        state = _State(**stored)
 
     def snapshot() -> dict[str, object]:
         items = asdict(state).items()

@@ -30,7 +30,9 @@ class Observer:
         """A point of the run's curves; a learner adds its current policy."""
 
 
-def curve_due(before: int, after: int, total: int, points: int = CURVE_POINTS) -> bool:
+def curve_due(before: int, after: int, total: int, points: int | None = None) -> bool:
+    """By default a short run has fewer points, since each costs several updates."""
+    points = min(CURVE_POINTS, max(total // 50, 1)) if points is None else points
     return before * points // total != after * points // total
 
 

@@ -49,14 +49,10 @@ OBJECTIVES: dict[str, Objective] = {
     "state_ratio": Objective({"table": EXACT}, ("ratio",), needs_propensities=True),
     "importance_sampling": Objective({}, (), ("per_decision", "weighted"), needs_propensities=True),
     "doubly_robust": Objective(EXACT_MODELS, (), ("weighted",), needs_propensities=True),
-    "cql_eval": Objective(
-        TABLE_OR_MLP, ("q",), ("alpha", "bound", "mu", "confidence")
-    ),
+    "cql_eval": Objective(TABLE_OR_MLP, ("q",), ("alpha", "bound", "mu", "confidence")),
     "auto": Objective({}, ("ratio",)),
     "lagrangian_pg": Objective(TRAINED, ("policy", "ratio")),
-    "algaedice": Objective(
-        TABLE_OR_MLP, ("policy", "ratio"), ("alpha", "form"), has_divergence=True
-    ),
+    "algaedice": Objective(TABLE_OR_MLP, ("policy", "ratio"), ("alpha", "form"), has_divergence=True),
     "optidice": Objective(TABLE_OR_MLP, ("policy", "ratio"), ("alpha",), has_divergence=True),
     "control_lp": Objective({"table": ("exact", "mirror_prox")}, ("policy", "ratio"), ("criterion",)),
     "cql": Objective(

@@ -111,5 +111,7 @@ def default_values(arguments: Iterable[str]) -> dict[str, Any]:
     """The config that a command line's built-in group choices give, before its other overrides."""
     choices = (argument.partition("=") for argument in arguments)
     return _composed(
-        tuple(f"{g}={name}" for g, _, name in choices if g in GROUPS and (CONF / g / f"{name}.yaml").is_file())
+        tuple(
+            f"{g}={name}" for g, _, name in choices if g in GROUPS and (CONF / g / f"{name}.yaml").is_file()
+        )
     )

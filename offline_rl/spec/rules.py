@@ -44,7 +44,7 @@ def choose_route(spec: Spec, shape: Shape, suited: str) -> Spec:
     if not routes:
         return spec
     if spec.model.name != "auto":
-        models = [spec.model.name]
+        models: list[str] = [spec.model.name]
         if spec.model.name not in routes:
             raise InvalidCombination(f"algorithm={name} takes model={_either(routes)}.")
     else:
@@ -55,9 +55,7 @@ def choose_route(spec: Spec, shape: Shape, suited: str) -> Spec:
     refusals = []
     for model in models:
         if spec.solver.name not in ("auto", *routes[model]):
-            refusals.append(
-                f"algorithm={name} with model={model} takes solver={_either(routes[model])}."
-            )
+            refusals.append(f"algorithm={name} with model={model} takes solver={_either(routes[model])}.")
         for solver in routes[model]:
             if spec.solver.name in ("auto", solver):
                 route = spec.changed("model", name=model).changed("solver", name=solver)
@@ -195,5 +193,5 @@ def _route_faults(spec: Spec, shape: Shape) -> Iterator[str]:
             yield "model=features has a closed form for divergence=chi2 only."
         if spec.regularizer.name == "primal" and algorithm.use_reward:
             yield "model=features takes regularizer=primal only with algorithm.use_reward=false."
-        keys = ("algorithm.positive", "algorithm.normalize")
-        yield from _idle(spec, keys, "with model=features, where the flow equation fixes the ratio")
+        switches = ("algorithm.positive", "algorithm.normalize")
+        yield from _idle(spec, switches, "with model=features, where the flow equation fixes the ratio")

@@ -93,7 +93,7 @@ class DatasetSpec(Section):
 
 
 class PolicySpec(Section):
-    kind: Literal["reference", "table", "python", "onnx", "saved", "columns"]
+    kind: Literal["reference", "table", "python", "onnx", "saved", "columns", "loaded"]
     path: Text | list[Text] | None = None
     name: str | list[str] | None = None
     quality: Quality | list[Quality] | None = None

@@ -50,4 +50,4 @@ class NoisyRule(Policy):
         mean, _, inside = self._shape(observations)
         normaliser = np.log(self._deviation * inside * np.sqrt(2 * np.pi))
         log_density = -0.5 * ((actions - mean) / self._deviation) ** 2 - normaliser
-        return np.where(np.abs(actions) <= self._bound, log_density, -np.inf).sum(axis=1)
+        return np.asarray(np.where(np.abs(actions) <= self._bound, log_density, -np.inf).sum(axis=1))

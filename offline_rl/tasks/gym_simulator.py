@@ -1,5 +1,6 @@
 """Any registered Gymnasium environment as a ``Simulator``."""
 
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,10 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from offline_rl.core.arrays import Array
 from offline_rl.data.gym_spaces import flatten, from_gym
+
+
+def _ignore(_message: str) -> None:
+    pass
 
 
 class GymSimulator:
@@ -21,9 +26,10 @@ class GymSimulator:
         self.action_space = from_gym(self.env.action_space)
 
     def _make(self) -> gymnasium.Env[Any, Any]:
-        return gymnasium.make(
-            self._id, max_episode_steps=-1, disable_env_checker=True, **self._kwargs
-        )
+        if "mujoco" in str(gymnasium.spec(self._id).entry_point):
+            # MuJoCo would print its deprecations for each copy, and write a log file here.
+            import_module("mujoco").set_mju_user_warning(_ignore)
+        return gymnasium.make(self._id, max_episode_steps=-1, disable_env_checker=True, **self._kwargs)
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self._envs += [self._make() for _ in range(count - len(self._envs))]
@@ -46,5 +52,5 @@ class GymSimulator:
 
     def _observe(self) -> Array:
         space = self.env.observation_space
-        batch = concatenate(space, self._latest, create_empty_array(space, len(self._latest)))
-        return flatten(space, batch)
+        empty: Any = create_empty_array(space, len(self._latest))
+        return flatten(space, concatenate(space, self._latest, empty))

@@ -38,7 +38,7 @@ def swing_up(observations: Array) -> Array:
     cos, sin, spin = observations.T
     surplus = spin**2 / 2 + GRAVITY_GAIN * (cos - 1)
     hold = -10 * np.arctan2(sin, cos) - 2 * spin
-    return np.where(cos > 0.85, hold, -0.5 * surplus * spin)[:, None]
+    return np.asarray(np.where(cos > 0.85, hold, -0.5 * surplus * spin)[:, None])
 
 
 class Pendulum(Task):

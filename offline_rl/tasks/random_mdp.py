@@ -27,9 +27,7 @@ class RandomMDP(FiniteTask):
                 (state, action, chance, reached)
                 for state, action in product(range(states), range(actions))
                 for chance, reached in zip(
-                    rng.dirichlet(np.ones(width)),
-                    rng.choice(states, width, replace=False),
-                    strict=True,
+                    rng.dirichlet(np.ones(width)), rng.choice(states, width, replace=False), strict=True
                 )
             ]
         )

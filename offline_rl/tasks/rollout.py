@@ -61,9 +61,7 @@ def returns(
     return totals
 
 
-def collect(
-    simulator: Simulator, policy: Policy, episodes: int, horizon: int, seed: int
-) -> Transitions:
+def collect(simulator: Simulator, policy: Policy, episodes: int, horizon: int, seed: int) -> Transitions:
     rng = np.random.default_rng([seed, 0])
     steps = [step for _, step in play(simulator, policy, episodes, horizon, rng)]
     log = Step._make(np.concatenate(column) for column in zip(*steps, strict=True))

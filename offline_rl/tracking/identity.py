@@ -52,14 +52,18 @@ def identify(
     params.setdefault("divergence", "none")
     essential = {key: value for key, value in params.items() if key != "solver.checkpoint_seconds"}
     # Without the route, which a run that failed before reading its data never chose.
-    asked = {key: value for key, value in essential.items() if key in spec.explicit or key not in ("model", "solver")}
+    asked = {
+        key: value
+        for key, value in essential.items()
+        if key in spec.explicit or key not in ("model", "solver")
+    }
     tags = {"code_version": code_version(), "config_digest": digest(asked)}
     if dataset:
         params["dataset_digest"] = dataset.transitions.digest
         tags["dataset_name"] = dataset.name
     if policies:
         params["policy_digest"] = digest([policy.digest for policy in policies])
-    contents = params.get("dataset_digest"), params.get("policy_digest"), dataset and asdict(dataset.origin)
+    contents = (params.get("dataset_digest"), params.get("policy_digest"), dataset and asdict(dataset.origin))
     key = digest(essential, contents, code_version(), digest_files(extensions))
     return Identity(key, _name(spec, params), params | {"code_version": code_version()}, config, tags)
 
@@ -70,7 +74,6 @@ def _name(spec: Spec, params: dict[str, str]) -> str:
     chosen = [
         f"{key.rpartition('.')[2]}={Path(params[key]).name}"
         for key in sorted(spec.explicit & params.keys())
-        if key not in LEFT_OUT_OF_NAMES
-        and not key.startswith(("truth.", "tracking.", "dataset.columns."))
+        if key not in LEFT_OUT_OF_NAMES and not key.startswith(("truth.", "tracking.", "dataset.columns."))
     ]
     return " ".join([spec.algorithm.name, source, *chosen, f"seed={spec.seed}"])[:250]

@@ -33,7 +33,7 @@ def resolve_uri(given: str | None) -> str:
     uri = given or os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(Path("mlflow.db"))
     if database := sqlite_file(uri):
         return _sqlite_uri(database)
-    if "://" not in uri and uri != "databricks" or uri.startswith(("file:", "sqlite:")):
+    if ("://" not in uri and uri != "databricks") or uri.startswith(("file:", "sqlite:")):
         raise InputError(
             f"tracking.uri={uri} is neither a database nor a server. "
             "Use sqlite:///FILE.db, postgresql://… or http://HOST:PORT."
@@ -89,7 +89,7 @@ def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
         if found is None:
             database = sqlite_file(uri)
             # Beside the database, rather than in whichever folder the first run started from.
-            artifacts = database and (database.parent / "mlartifacts" / digest(name)[:8]).as_uri()
+            artifacts = (database.parent / "mlartifacts" / digest(name)[:8]).as_uri() if database else None
             return str(client.create_experiment(name, artifacts))
     if found.lifecycle_stage != "active":
         raise InputError(f"experiment {name} is deleted; restore it or set tracking.experiment")

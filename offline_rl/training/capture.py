@@ -9,7 +9,7 @@ WARM_UP = 3
 
 def replay_captured(update: Callable[[], None], count: int) -> None:
     """Make ``count`` updates. Capturing anew on each call picks up the current learning rates."""
-    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
         for _ in range(min(count, WARM_UP)):

@@ -49,7 +49,9 @@ class ConservativeGame(Game):
         )
         self.log_alpha_gain = nn.Parameter(torch.zeros(()), settings.threshold is not None)
         # A short run needs a quick target for values to travel the horizon several times over.
-        self.lag_rate = 1.0 if model.whole_log else min(max(4 / (1 - model.gamma) / schedule.steps, 0.005), 0.1)
+        self.lag_rate = (
+            1.0 if model.whole_log else min(max(4 / (1 - model.gamma) / schedule.steps, 0.005), 0.1)
+        )
         self._followers = list(zip(self.lagged.parameters(), self.critic.parameters(), strict=True))
 
     @property
@@ -83,17 +85,16 @@ class ConservativeGame(Game):
         elif not settings.one_sample:
             logged, q = self.critic((batch.states, batch.actions), (batch.states, actions))
         else:
-            with torch.no_grad():
-                q = self.critic.score(batch.states, actions)
+            q = self.critic.score(batch.states, actions)
         with torch.no_grad():
             mu, penalty = self._adversary(q, prior)
         highest = (mu * q).sum(2) - penalty
         if actions is not None and settings.one_sample:
-            # Each critic has its own μ*, and keeps the gradient at its own draw only.
-            picks = conservative.draw(mu)[..., 0].T
-            drawn = actions.gather(1, picks[..., None].expand(-1, -1, actions.shape[2]))
-            logged, at_draws = self.critic((batch.states, batch.actions), (batch.states, drawn))
-            own = at_draws.diagonal(dim1=0, dim2=2).T
+            # Each critic has its own μ*, and so its own draw.
+            picks = conservative.draw(mu)[..., None].expand(-1, -1, -1, actions.shape[2])
+            drawn = actions.expand(len(q), -1, -1, -1).gather(2, picks)
+            both = self.critic.at_own(batch.states, torch.cat([batch.actions.expand_as(drawn), drawn], 2))
+            logged, own = both[..., :1], both[..., 1]
             highest = highest + (own - own.detach())
         return logged[..., 0], (highest - logged[..., 0]) @ batch.weight
 
@@ -118,6 +119,7 @@ class ConservativeGame(Game):
     def report(self, batch: Batch) -> dict[str, Tensor]:
         actions, weights = self.learner.choose(batch.starts)
         q = self.critic((batch.starts, actions))[0].amin(0)
+        batch = self.model.draw()  # Scoring candidates for all of the probe would be slow.
         logged, gap = self.gap(batch)
         return {
             "estimate": (q * weights).sum(1) @ batch.start_weight,

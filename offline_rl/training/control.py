@@ -118,7 +118,7 @@ class AlgaeGame(PolicyGradientGame):
     def solution(self, batch: Batch) -> tuple[Tensor, Values, Tensor]:
         (values,), alpha = self.players(batch), self.alpha
         if self.softmax:
-            return control.log_mean_exp_dual(values, alpha), values, control.softmax_ratio(values, alpha)
+            return (control.log_mean_exp_dual(values, alpha), values, control.softmax_ratio(values, alpha))
         ratio = control.regularized_ratio(values, self.divergence, alpha)
         return control.regularized_dual(values, self.divergence, alpha), values, ratio
 

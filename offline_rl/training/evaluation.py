@@ -140,7 +140,12 @@ class DiscriminatedGame(EvaluationGame):
     best_response: Tensor
 
     def __init__(
-        self, model: EvaluationModel, schedule: Schedule, player: Scale, adversary: Scale | None, anchored: bool
+        self,
+        model: EvaluationModel,
+        schedule: Schedule,
+        player: Scale,
+        adversary: Scale | None,
+        anchored: bool,
     ) -> None:
         super().__init__(model, schedule, [player, adversary] if adversary else [player], anchored)
         self.saddle = adversary is not None

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from offline_rl.models.batches import Batch, Candidates, LearningModel
-from offline_rl.networks import Critic, SquashedGaussian
+from offline_rl.networks.actors import SquashedGaussian
+from offline_rl.networks.critic import Critic
 from offline_rl.policies.base import Policy
 
 
@@ -23,7 +24,7 @@ class LearnerPolicy(nn.Module, ABC):
 
     def __init__(self, model: LearningModel, critics: Critics, optimal: bool, temperature: float) -> None:
         super().__init__()
-        self.model, self.critics, self.optimal, self.temperature = model, critics, optimal, temperature
+        self.model, self.critics, self.optimal, self.temperature = (model, critics, optimal, temperature)
 
     @abstractmethod
     def next_value(self, states: Tensor) -> Tensor:
@@ -92,7 +93,8 @@ class SoftActor(LearnerPolicy):
 
     def next_value(self, states: Tensor) -> Tensor:
         actions, _ = self.actor.choose(states, self.samples if self.optimal else 1)
-        return self.critics.lagged((states, actions))[0].amin(0).amax(1)
+        q: Tensor = self.critics.lagged((states, actions))[0]
+        return q.amin(0).amax(1)
 
     def choose(self, states: Tensor) -> Candidates:
         return self.actor.choose(states, self.samples)
@@ -112,7 +114,7 @@ class SoftActor(LearnerPolicy):
         if cloning:
             return -self.actor.log_prob(batch.states, batch.actions).mean()
         actions, log_density = self.actor.sample(self.actor.shape(batch.states), 1)
-        q = self.critics.online((batch.states, actions), frozen=True)[0].amin(0) / self.temperature
+        q: Tensor = self.critics.online((batch.states, actions), frozen=True)[0].amin(0) / self.temperature
         # Ten times the actor's rate lets the weight settle within a short run.
         log_weight = 10 * self.log_entropy_weight
         shortfall = log_density.detach().mean() - self.dimensions

@@ -67,10 +67,8 @@ class _Stopped(Exception):
 
 
 class _Watcher(Callback):
-    def __init__(
-        self, game: Game, observer: Observer, checkpointer: Checkpointer, stops: list[int]
-    ) -> None:
-        self._game, self._observer, self._checkpointer, self._stops = game, observer, checkpointer, stops
+    def __init__(self, game: Game, observer: Observer, checkpointer: Checkpointer, stops: list[int]) -> None:
+        self._game, self._observer, self._checkpointer, self._stops = (game, observer, checkpointer, stops)
         self._reported = game.updates
 
     def on_train_batch_end(self, *_: Any) -> None:

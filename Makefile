@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: demo test lint slurm-check kill-check speed
+
+demo: .venv/.product ## DualDICE on GridWorld, trained through Lightning
+	$(BIN)/offline-rl algorithm=dualdice solver=gradient dataset=gridworld
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+slurm-check: .venv/.dev ## a sweep through a real Slurm into MLflow on PostgreSQL; as root, on Debian
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash experiments/slurm_check.sh
+
+kill-check: .venv/.product ## a sweep killed ten times against an undisturbed one
+	$(BIN)/python -m experiments.kill_check
+
+speed: .venv/.dev .peers/d3rlpy/.ready .peers/scope_rl/.ready
+	$(BIN)/python -m experiments.speed
+
+.venv/.product: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/.dev: .venv/.product
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Each peer pins libraries of its own.
+PEER_d3rlpy := d3rlpy==2.8.1
+PEER_scope_rl := scope-rl==0.2.1 'numpy<2'
+.peers/%/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet torch==2.13.0 $(PEER_$*)
+	touch $@

@@ -1,0 +1,18 @@
+# @package _global_
+# How often the default estimator's 95% interval holds the true value.
+tracking:
+  experiment: coverage
+study:
+  grids:
+    - dataset=gridworld dataset.episodes=200 dataset.store=false seed=range(200)
+    - dataset=frozen_lake dataset.episodes=2000 dataset.store=false seed=range(200)
+    - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(200)
+    - dataset=cartpole dataset.episodes=200 dataset.store=false seed=range(40)
+    - dataset=pendulum dataset.episodes=500 dataset.store=false seed=range(40)
+    - dataset=gridworld dataset.episodes=15 dataset.store=false seed=range(40)
+    - dataset=frozen_lake dataset.episodes=100 dataset.store=false seed=range(40)
+    - dataset=sepsis dataset.episodes=1000 dataset.store=false seed=range(40)
+  tables:
+    - title: Coverage and width, with adequate and with scarce data
+      rows: [dataset, dataset.episodes]
+      statistics: [coverage, interval_width, rmse, warned, covered_or_warned]

@@ -1,0 +1,98 @@
+"""The product's side of the comparisons. Update rates include Lightning, curves and MLflow."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import offline_rl
+from experiments.speed import shared
+from offline_rl.methods.fit import pose
+from offline_rl.methods.learning import build_game
+from offline_rl.methods.settings import network_settings
+from offline_rl.models.mlp import LearningNetworks
+from offline_rl.spec.config import compose
+
+
+def write_logs() -> float:
+    """The logs that both sides read. Returns the CartPole target's true value."""
+    for name, options in (("endless", {"endless": True, "behavior": 0.55}), ("cartpole", {})):
+        dataset = offline_rl.load_dataset("cartpole", store=False, **options)
+        data = dataset.transitions
+        cut_off = np.isin(np.arange(len(data)), data.last_rows) & ~data.terminated
+        np.savez(
+            name,
+            observations=data.obs,
+            actions=data.actions,
+            rewards=data.rewards,
+            terminals=data.terminated,
+            timeouts=cut_off,
+        )
+    rng, rows = np.random.default_rng(0), 100_000
+    np.savez(
+        "wide",
+        observations=rng.normal(size=(rows, 17)).astype("f4"),
+        actions=rng.uniform(-1, 1, (rows, 6)).astype("f4"),
+        rewards=rng.normal(size=rows),
+        terminals=np.zeros(rows, bool),
+        timeouts=np.arange(rows) % 1000 == 999,
+    )
+    target = offline_rl.load_policy("reference", dataset, quality=shared.TARGET_QUALITY)
+    truth = offline_rl.evaluate(dataset, target, "importance_sampling").true_value
+    assert truth is not None
+    return truth
+
+
+def _train(dataset: offline_rl.Dataset, algorithm: str, settings: dict[str, Any], steps: int) -> None:
+    settings = {**settings, "model": "mlp", "solver.steps": steps, "force": True}
+    if algorithm == "cql":
+        offline_rl.learn(dataset, algorithm, settings=settings, output=Path("run"))
+    else:
+        offline_rl.evaluate(dataset, _TARGET, algorithm, settings=settings, output=Path("run"))
+
+
+_TARGET = offline_rl.load_policy(shared.target_probabilities)
+
+
+def rate(path: str, hidden: list[int], steps: int, algorithm: str, settings: dict[str, Any]) -> float:
+    dataset = offline_rl.load_dataset(path)
+    return shared.updates_per_second(
+        lambda n: _train(dataset, algorithm, {**settings, "model.hidden": hidden}, n), steps
+    )
+
+
+def seconds_to_estimate(path: str, truth: float, settings: dict[str, Any]) -> float:
+    dataset = offline_rl.load_dataset(path)
+    results: list[offline_rl.Result] = []
+    settings = {**settings, "interval.enabled": False}
+    offline_rl.evaluate(
+        offline_rl.load_dataset("cartpole", store=False, episodes=5),
+        _TARGET,
+        settings={**settings, "truth.enabled": False},
+    )
+    seconds = shared.cpu_seconds(
+        lambda: results.append(offline_rl.evaluate(dataset, _TARGET, settings=settings))
+    )
+    return seconds if abs(results[0].estimate / truth - 1) <= shared.TOLERANCE else float("nan")
+
+
+def overhead(path: str, steps: int) -> float:
+    """A whole recorded run of the cheapest updates, over a bare loop of as many."""
+    dataset = offline_rl.load_dataset(path)
+    _train(dataset, "cql", {}, 2)
+    problem = pose(compose({"algorithm": "cql"}), dataset.transitions, None)
+    game = build_game(problem, LearningNetworks(problem.data, problem.gamma, network_settings(problem)))
+
+    def bare() -> None:
+        torch.set_flush_denormal(True)
+        for _ in range(steps // 2):
+            game.update()
+
+    before = shared.cpu_seconds(bare)
+    recorded = shared.cpu_seconds(lambda: _train(dataset, "cql", {}, steps))
+    return recorded / (before + shared.cpu_seconds(bare)) - 1
+
+
+if __name__ == "__main__":
+    shared.serve({f.__name__: f for f in (write_logs, rate, seconds_to_estimate, overhead)})

@@ -1,0 +1,56 @@
+"""``offline-rl-report``: tables and figures from recorded runs."""
+
+import argparse
+import os
+import re
+import warnings
+from pathlib import Path
+
+from offline_rl.cli.main import friendly_errors
+from offline_rl.cli.printing import say, show_table
+from offline_rl.core.errors import InputError
+from offline_rl.spec.studies import study_file
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="offline-rl-report", description="Tables and figures from MLflow runs."
+    )
+    parser.add_argument(
+        "name", nargs="?", default="offline_rl", help="a study or any MLflow experiment (default: offline_rl)"
+    )
+    parser.add_argument("--uri", help="the tracking store (default: as for offline-rl)")
+    parser.add_argument("--output", type=Path, default=Path("reports"), help="the report goes in OUTPUT/NAME")
+    parser.add_argument("--by", nargs="+", metavar="PARAM", help="group by these params instead")
+    parser.add_argument("--config-dir", type=Path, help="where your own experiment/NAME.yaml is")
+    parser.add_argument(
+        "--sync", action="store_true", help="only send records that are waiting for the store"
+    )
+    arguments = parser.parse_args()
+    with friendly_errors(os.environ.get("HYDRA_FULL_ERROR") == "1"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        _report(arguments)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from offline_rl.report.runs import load_runs
+    from offline_rl.report.study import layout, write_report
+    from offline_rl.tracking.delivery import deliver_waiting
+    from offline_rl.tracking.store import resolve_uri
+
+    uri = resolve_uri(arguments.uri)
+    if waiting := deliver_waiting(uri):
+        raise InputError(f"The tracking store cannot be reached; {waiting} runs are still waiting for it.")
+    if arguments.sync:
+        say("The tracking store has every record.")
+        return
+    runs = load_runs(uri, arguments.name)
+    file = study_file(arguments.name, [arguments.config_dir] if arguments.config_dir else [])
+    folder = arguments.output / re.sub(r"[^\w-]+", "_", arguments.name)
+    report = write_report(arguments.name, runs, layout(runs, file, arguments.by), folder)
+    for title, rows in report.tables:
+        say(title, "bold")
+        show_table(rows)
+    for remark in report.remarks:
+        say(remark)
+    say(f"Markdown, LaTeX, CSV and figures: {folder}")

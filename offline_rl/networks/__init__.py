@@ -1,0 +1,1 @@
+"""Plain torch modules. Several members share one batched pass, along the first axis."""

@@ -1,0 +1,68 @@
+"""Trainable policies."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from offline_rl.networks.layers import Lookup, Perceptrons
+
+LOG_STD_RANGE = (-5.0, 1.0)
+EDGE = 0.995
+"""Logged actions on a bound are moved this far inside, where the squashed density is finite."""
+
+
+class Categorical(nn.Module):
+    """A softmax policy. ``barred`` is added to a table's logits: −∞ for pairs never logged."""
+
+    def __init__(self, network: Perceptrons | Lookup, barred: Tensor | None) -> None:
+        super().__init__()
+        self.network = network
+        self.barred = None if barred is None else nn.Buffer(barred)
+
+    def logits(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.network(states)[0]
+        return logits if self.barred is None else logits + self.barred[states]
+
+    def choose(self, states: Tensor, samples: int) -> tuple[None, Tensor]:
+        return None, self.logits(states).softmax(1)
+
+    def log_prob(self, states: Tensor, actions: Tensor) -> Tensor:
+        return self.logits(states).log_softmax(1).gather(1, actions)[:, 0]
+
+
+class SquashedGaussian(nn.Module):
+    """tanh of a normal: actions in [−1, 1]."""
+
+    def __init__(self, network: Perceptrons) -> None:
+        super().__init__()
+        self.network = network
+
+    def shape(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.network(states)[0, :, None].chunk(2, dim=2)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
+
+    def sample(self, shape: tuple[Tensor, Tensor], samples: int) -> tuple[Tensor, Tensor]:
+        """Reparameterised actions ``[batch, samples, dim]`` and their log-densities."""
+        mean, log_std = shape
+        noise = torch.randn_like(mean.expand(-1, samples, -1))
+        unsquashed = torch.addcmul(mean, noise, log_std.exp())
+        return unsquashed.tanh(), _log_density(unsquashed, noise, log_std)
+
+    def choose(self, states: Tensor, samples: int) -> tuple[Tensor, Tensor]:
+        actions, _ = self.sample(self.shape(states), samples)
+        return actions, torch.full_like(actions[..., 0], 1 / samples)
+
+    def log_prob(self, states: Tensor, actions: Tensor) -> Tensor:
+        mean, log_std = self.shape(states)
+        unsquashed = actions.clamp(-EDGE, EDGE).atanh()
+        return _log_density(unsquashed, (unsquashed - mean) / log_std.exp(), log_std)[:, 0]
+
+
+def _log_density(unsquashed: Tensor, noise: Tensor, log_std: Tensor) -> Tensor:
+    log_slope = 2 * (math.log(2) - unsquashed - functional.softplus(-2 * unsquashed))
+    return (-noise.square() / 2 - log_std - math.log(2 * math.pi) / 2 - log_slope).sum(2)
+
+
+Actor = Categorical | SquashedGaussian

@@ -1,0 +1,65 @@
+"""The two kinds of function: a multilayer perceptron and a table."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from offline_rl.networks import wide
+
+
+class Perceptrons(nn.Module):
+    """``members`` independent MLPs on one input. Smooth activations make better linear features."""
+
+    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, members: int, smooth: bool) -> None:
+        super().__init__()
+        self.smooth = smooth
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for layer, (fan_in, fan_out) in enumerate(pairwise([inputs, *hidden, outputs])):
+            gain = 0.1 if layer == len(hidden) else 2.0 if smooth else 1.0
+            bound = gain / math.sqrt(fan_in)
+            self.weights.append(torch.empty(members, fan_in, fan_out).uniform_(-bound, bound))
+            self.biases.append(torch.empty(members, 1, fan_out).uniform_(-bound, bound))
+        # A plain list is several times quicker to walk than a ParameterList.
+        self.layers: list[tuple[Tensor, Tensor]] = list(zip(self.weights, self.biases, strict=True))
+        self._wide = wide.AVAILABLE and not smooth and min(hidden) >= wide.NARROWEST
+
+    def hidden(self, inputs: Tensor, frozen: bool = False) -> Tensor:
+        *layers, _ = self._layers(frozen)
+        activity = inputs.expand(len(layers[0][0]), -1, -1)
+        for weight, bias in layers:
+            activity = torch.baddbmm(bias, activity, weight)
+            activity = functional.silu(activity) if self.smooth else activity.relu_()
+        return activity
+
+    def forward(self, inputs: Tensor, frozen: bool = False) -> Tensor:
+        """``inputs`` are shared, or one set a member. With ``frozen``, no gradient reaches the weights."""
+        layers = self._layers(frozen)
+        weight, bias = layers[-1]
+        if self._wide and inputs.is_cpu:
+            return wide.forward(inputs.expand(len(weight), -1, -1), layers)
+        return torch.baddbmm(bias, self.hidden(inputs, frozen), weight)
+
+    @torch.no_grad()
+    def rough(self, inputs: Tensor) -> Tensor:
+        """``forward`` to about three digits, which may be several times quicker."""
+        return (
+            wide.rough_forward(inputs, self.layers) if self._wide and inputs.is_cpu else self.forward(inputs)
+        )
+
+    def _layers(self, frozen: bool) -> list[tuple[Tensor, Tensor]]:
+        return [(w.detach(), b.detach()) for w, b in self.layers] if frozen else self.layers
+
+
+class Lookup(nn.Module):
+    """A table per member, indexed by state."""
+
+    def __init__(self, states: int, outputs: int, members: int) -> None:
+        super().__init__()
+        self.entries = nn.Parameter(torch.zeros(members, states, outputs, dtype=torch.float64))
+
+    def forward(self, states: Tensor, frozen: bool = False) -> Tensor:
+        return (self.entries.detach() if frozen else self.entries).index_select(1, states)

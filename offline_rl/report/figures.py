@@ -1,0 +1,80 @@
+"""A table's figure: curves over training, lines over a param, or a dot for each row."""
+
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from offline_rl.report.tables import Group, TableSpec
+
+MOST_CURVES_A_GROUP = 10
+
+
+def save_figure(spec: TableSpec, groups: list[Group], path: Path) -> None:
+    with rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        height = 3.6 if spec.curve or spec.x else min(1.4 + 0.24 * len(groups), 30)
+        figure = Figure(figsize=(7, height), layout="constrained")
+        axes = figure.subplots()
+        axes.set_title(spec.title)
+        axes.grid(alpha=0.3)
+        (_curves if spec.curve else _lines if spec.x else _dots)(axes, spec, groups)
+        figure.savefig(path, dpi=110)
+
+
+def _name(labels: tuple[str, ...]) -> str:
+    return ", ".join(filter(None, labels))
+
+
+def _curves(axes: Axes, spec: TableSpec, groups: list[Group]) -> None:
+    metric = spec.curve or ""
+    for group in groups:
+        histories = [group.runs.history(run, metric) for run in group.runs.params.index[:MOST_CURVES_A_GROUP]]
+        if histories:
+            frame = pd.concat(histories, axis=1).sort_index()
+            (line,) = axes.plot(frame.mean(axis=1), label=_name(group.labels))
+            axes.fill_between(
+                frame.index, frame.min(axis=1), frame.max(axis=1), color=line.get_color(), alpha=0.15
+            )
+    if metric == "duality_gap":
+        _logarithmic(axes, "y")
+    axes.set(xlabel="update", ylabel=metric.replace("_", " "))
+    axes.legend()
+
+
+def _lines(axes: Axes, spec: TableSpec, groups: list[Group]) -> None:
+    position = spec.rows.index(spec.x or "")
+    series = defaultdict(list)
+    for group in groups:
+        others = group.labels[:position] + group.labels[position + 1 :]
+        series[others].append((float(group.labels[position] or "nan"), group.cells[0].value))
+    for labels, points in series.items():
+        axes.plot(*np.transpose(sorted(points)), marker="o", label=_name(labels))
+    for name, values in zip("xy", np.concatenate(list(series.values())).T, strict=True):
+        if np.nanmin(values) > 0 and np.nanmax(values) > 5 * np.nanmin(values):
+            _logarithmic(axes, name)
+    axes.set(xlabel=spec.x, ylabel=spec.statistics[0].replace("_", " "))
+    axes.legend()
+
+
+def _dots(axes: Axes, spec: TableSpec, groups: list[Group]) -> None:
+    values, spreads = np.array([group.cells[0] for group in groups]).T
+    axes.errorbar(values, range(len(groups)), xerr=np.nan_to_num(spreads), fmt="o")
+    axes.set_yticks(range(len(groups)), [_name(group.labels) for group in groups])
+    axes.set(xlabel=spec.statistics[0].replace("_", " "), ylim=(len(groups) - 0.4, -0.6))
+    if np.nanmin(values) > 0 and np.nanmax(values) > 30 * np.nanmin(values):
+        _logarithmic(axes, "x")
+
+
+def _logarithmic(axes: Axes, name: str) -> None:
+    """With plain tick labels, since mathtext is off so that users' labels stay text."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = axis.get_data_interval()
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("{x:g}" if high < 12 * low else "")

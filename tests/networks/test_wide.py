@@ -1,0 +1,21 @@
+import pytest
+import torch
+
+from offline_rl.networks.layers import Perceptrons
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_wide_networks_match_plain_torch(frozen):
+    torch.manual_seed(0)
+    network = Perceptrons(5, [128, 160], 3, members=2, smooth=False)
+    inputs = torch.randn(900, 5, requires_grad=True)
+    weight, bias = network.layers[-1]
+    plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
+    assert torch.allclose(quick, plain, atol=1e-5)
+    assert (network.rough(inputs) - plain).abs().max() < 0.02 * plain.abs().max()
+
+    leaves = [inputs, *network.parameters()]
+    wanted = torch.autograd.grad(plain.square().sum(), leaves)
+    found = torch.autograd.grad(quick.square().sum(), leaves, allow_unused=True)
+    for position, (one, other) in enumerate(zip(found, wanted, strict=True)):
+        assert one is None if frozen and position else torch.allclose(one, other, atol=1e-4, rtol=1e-3)
