@@ -157,7 +157,7 @@ def test_a_value_beyond_what_the_rewards_allow_is_called_diverged():
 
 
 def test_ratios_stuck_near_one_are_called_collapsed():
-    stuck = {"model": "mlp", "solver.steps": 5, "solver.last_layer": False}
+    stuck = {"model": "mlp", "solver.steps": 5, "solver.learning_rate": 1e-9, "solver.last_layer": False}
     assert "collapsed" in codes(evaluate(drift_log(0, episodes=50), constant(0.0, 1.0), **stuck))
 
 
@@ -197,7 +197,7 @@ FLIPS = [
     (
         {"algorithm": "cql", **QUICK},
         {
-            "algorithm.backup": "policy",
+            "algorithm.backup": "optimal",
             "algorithm.temperature": 5,
             "algorithm.threshold": 1,
             "regularizer": "policy_prior",

@@ -6,5 +6,6 @@ defaults:
 algorithm:
   name: cql
   objective: cql
+  backup: policy
   gradient: one_sample
   samples: 10

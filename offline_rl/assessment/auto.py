@@ -36,7 +36,8 @@ def evaluate_auto(problem: Problem) -> Evaluation:
     if any(warning.code in UNANSWERABLE for warning in warnings):
         code = "cannot_answer"
     else:
-        code = "disagreement" if dissenters else "uncertain" if warnings else "reliable"
+        wide = main.measures.get("half_width", 0) > cautions.WIDE * value_scale(problem, main.fit.estimate)
+        code = "disagreement" if dissenters else "uncertain" if warnings or wide else "reliable"
     placeholders = support.has_placeholder_propensities(problem.data)
     return replace(
         main,
@@ -84,7 +85,7 @@ def _second_opinions(main: Evaluation) -> Iterator[Evaluation]:
 
 def _dissents(main: Evaluation, other: Evaluation) -> bool:
     """An estimator with faults of its own has no vote."""
-    if any(warning.code != "disagreement" for warning in other.warnings):
+    if any(warning.code not in ("disagreement", "imprecise") for warning in other.warnings):
         return False
     noise = main.measures.get("half_width", 0.0) + other.measures.get("half_width", 0.0)
     material = cautions.MATERIAL * value_scale(main.problem, main.fit.estimate)

@@ -18,6 +18,9 @@ FEWEST_EFFECTIVE = 20
 MATERIAL = 0.15
 """A difference of this share of the value is worth a warning."""
 
+WIDE = 0.225
+"""An interval whose half-width is this share of the value."""
+
 PLACEHOLDERS = (
     "Every propensity is 1 though the logged actions vary, so they are placeholders. "
     "Supply the real ones, or use algorithm=dualdice, which needs none."
@@ -32,6 +35,7 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
         low = -math.inf
     if spec.algorithm.objective == "importance_sampling":  # It sums cut-off episodes.
         low, high = min(low, 0.0), max(high, 0.0)
+    q = fitted.q if spec.solver.name == "gradient" and _q_is_a_value(problem) else None
     advice = "Try an exact solver, a lower solver.learning_rate or, for CQL, another algorithm.alpha."
     if not low - slack <= fitted.estimate <= high + slack or not math.isfinite(fitted.estimate):
         yield Caution(
@@ -39,13 +43,12 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
             f"The fit diverged: its value {fitted.estimate:.4g} is beyond what the logged rewards "
             f"allow, {low:.4g} to {high:.4g}. {advice}",
         )
-    elif fitted.q is not None and spec.solver.name == "gradient" and _q_is_a_value(problem):
-        if not low - 10 * slack <= fitted.q.min() <= fitted.q.max() <= high + 10 * slack:
-            yield Caution(
-                "diverged",
-                f"The fit diverged: Q reaches {np.abs(fitted.q).max():.4g}, far beyond what the "
-                f"logged rewards allow. {advice}",
-            )
+    elif q is not None and not low - 10 * slack <= q.min() <= q.max() <= high + 10 * slack:
+        yield Caution(
+            "diverged",
+            f"The fit diverged: Q reaches {np.abs(q).max():.4g}, far beyond what the logged "
+            f"rewards allow. {advice}",
+        )
 
 
 def _q_is_a_value(problem: Problem) -> bool:
@@ -103,7 +106,8 @@ def from_measures(problem: Problem, estimate: float, measures: dict[str, float])
             f"Fits with different features differ by about {measures['model_spread']:.3g}. "
             "Raise model.features or model.ridge, or log more episodes.",
         )
-    if get("half_width", 0) > 1.5 * MATERIAL * scale:
+    # A table's interval can be taken at its word, so there it must say nothing at all to warn.
+    if get("half_width", 0) > (1.0 if problem.spec.model.name == "table" else WIDE) * scale:
         yield Caution(
             "imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}"
         )

@@ -25,7 +25,12 @@ class Uncertainty:
     """Error that no resampling shows, such as a model's bias."""
 
     def __sub__(self, other: "Uncertainty") -> "Uncertainty":
-        return Uncertainty(self.deviations - other.deviations, self.unseen_variance + other.unseen_variance)
+        """The unseen errors are taken to be as correlated as the visible ones."""
+        norms = np.linalg.norm(self.deviations) * np.linalg.norm(other.deviations)
+        correlation = float(self.deviations @ other.deviations / norms) if norms else 0.0
+        one, two = self.unseen_variance, other.unseen_variance
+        unseen = max(one + two - 2 * correlation * (one * two) ** 0.5, 0.0)
+        return Uncertainty(self.deviations - other.deviations, unseen)
 
     @property
     def half_width(self) -> float:

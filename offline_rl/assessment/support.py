@@ -15,8 +15,8 @@ from offline_rl.models.encoding import Encoder
 from offline_rl.models.kernels import KernelBasis
 
 GAPS_SHOWN = 10
-PROBES = 1000
-LANDMARKS = 20_000
+PROBES = 500
+LANDMARKS = 10_000
 
 
 def table_gaps(problem: Problem) -> list[dict[str, Any]]:

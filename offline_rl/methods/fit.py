@@ -39,7 +39,7 @@ METHODS = {
     ("learning", "mlp", "gradient"): "learning:fit_learner",
 }
 FEW_ROWS = 500
-REFITS = 20
+TABLE_REFITS, OTHER_REFITS = 20, 10
 
 
 def suited_model(data: Transitions) -> str:
@@ -61,7 +61,9 @@ def pose(
     observer: Observer | None = None,
     mu: Policy | None = None,
 ) -> Problem:
-    blocks = Blocks.of(data, spec.interval.refits or REFITS, spec.seed)
+    blocks = Blocks.of(
+        data, spec.interval.refits or (TABLE_REFITS if data.finite else OTHER_REFITS), spec.seed
+    )
     target, other = (Target(p, data, spec.seed) if p else None for p in (policy, mu))
     return Problem(route(spec, data), data, blocks, target, other, observer or Observer())
 

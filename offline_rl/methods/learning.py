@@ -16,10 +16,9 @@ from offline_rl.training.game import Game
 from offline_rl.training.loop import measure
 
 # CQL's default α and temperature, in units of the reward's spread. A table is confined to logged
-# actions already, so it needs less. Under the optimal backup the commonest action gains about
-# one temperature at every step, so there the temperature is low.
-CQL_ON_TABLE = (0.1, 0.01)
-CQL_DISCRETE = (2.0, 0.1)
+# actions already, so it needs less. A low temperature keeps a discrete policy's backup near the optimal one.
+CQL_ON_TABLE = (0.5, 0.01)
+CQL_DISCRETE = (4.0, 0.1)
 CQL_CONTINUOUS = (1.0, 1.0)
 
 
@@ -70,17 +69,15 @@ def build_game(problem: Problem, model: LearningModel) -> Game:
 def _conservatism(problem: Problem) -> Conservatism:
     algorithm, data = problem.spec.algorithm, problem.data
     on_table = problem.spec.model.name == "table"
-    backup = algorithm.backup or ("optimal" if data.discrete_actions else "policy")
     defaults = CQL_ON_TABLE if on_table else CQL_DISCRETE if data.discrete_actions else CQL_CONTINUOUS
     alpha, temperature = (data.reward_scale * default for default in defaults)
     return Conservatism(
         alpha=problem.alpha(alpha),
         regularizer=problem.spec.regularizer.name,
         divergence=problem.divergence,
-        # A given α has the paper's meaning, which presumes a temperature of 1.
-        temperature=algorithm.temperature or (1.0 if algorithm.alpha else temperature),
+        temperature=algorithm.temperature or temperature,
         threshold=algorithm.threshold,
-        optimal_backup=backup == "optimal",
+        optimal_backup=algorithm.backup == "optimal",
         one_sample=algorithm.gradient != "all_samples",
         samples=algorithm.samples or 10,
     )

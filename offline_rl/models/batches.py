@@ -119,8 +119,8 @@ class LearningModel(TrainableModel):
     def actor(self) -> Actor: ...
 
     @abstractmethod
-    def export(self, network: Perceptrons | Lookup, gain: float, greedy: bool) -> Policy:
-        """The policy whose logits, or whose normal, are ``gain`` times the network's outputs."""
+    def export(self, network: Perceptrons | Lookup, greedy: bool) -> Policy:
+        """The policy whose logits, or whose normal, are the network's outputs."""
 
 
 def ascend(tensor: Tensor) -> Tensor:

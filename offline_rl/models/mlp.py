@@ -150,13 +150,12 @@ class LearningNetworks(NetworkModel, LearningModel):
         inputs, outputs = self._states.shape[1], 2 * self.data.action_space.size
         return SquashedGaussian(Perceptrons(inputs, self.settings.hidden, outputs, 1, self.smooth))
 
-    def export(self, network: Perceptrons | Lookup, gain: float, greedy: bool) -> NetworkPolicy:
+    def export(self, network: Perceptrons | Lookup, greedy: bool) -> NetworkPolicy:
         assert isinstance(network, Perceptrons)
         layers = [
             (weight[0].detach().cpu().numpy().copy(), bias[0, 0].detach().cpu().numpy().copy())
             for weight, bias in network.layers
         ]
-        layers[-1] = (gain * layers[-1][0], gain * layers[-1][1])
         spaces = (self.data.observation_space, self.data.action_space)
         center, spread = self._scaling.center, self._scaling.spread
         return NetworkPolicy("learned", *spaces, center, spread, layers, LOG_STD_RANGE, greedy)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.linalg import blas
 from torch import Tensor
 
 from offline_rl.core.arrays import Array, chunks
@@ -101,9 +102,12 @@ def accumulate(
             logged *= root[rows, None]
             shifted *= root[rows, None]
             tested = shifted if fenchel else logged
-            gram += logged.T @ logged
-            flow[block] += tested.T @ shifted
+            # In place: these transposes are the column-major arrays that BLAS works on.
+            blas.dsyrk(1.0, logged.T, 1.0, gram.T, overwrite_c=True)
+            blas.dgemm(1.0, shifted.T, tested.T, 1.0, flow[block].T, trans_b=True, overwrite_c=True)
             reward[block] += (root[rows] * data.rewards[rows]) @ tested
+
+    gram += np.tril(gram, -1).T
 
     start_block = blocks.starts % (blocks.count + 1)
     start = np.zeros((blocks.count + 1, size))

@@ -76,10 +76,10 @@ class TrainableTable(EvaluationModel, LearningModel):
         network.entries.data[0] = self.spread(torch.tensor(self.table.behavior).log())
         return Categorical(network, self.barred)
 
-    def export(self, network: Perceptrons | Lookup, gain: float, greedy: bool) -> TablePolicy:
+    def export(self, network: Perceptrons | Lookup, greedy: bool) -> TablePolicy:
         assert isinstance(network, Lookup)
         assert self.barred is not None
-        logits = gain * network.entries.detach()[0] + self.barred
+        logits = network.entries.detach()[0] + self.barred
         if greedy:
             return learned_table(self.table, self.table.process.greedy(logits[self._pairs].numpy()))
         return learned_table(self.table, logits.softmax(1)[self._pairs].numpy())

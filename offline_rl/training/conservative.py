@@ -119,13 +119,13 @@ class ConservativeGame(Game):
     def report(self, batch: Batch) -> dict[str, Tensor]:
         actions, weights = self.learner.choose(batch.starts)
         q = self.critic((batch.starts, actions))[0].amin(0)
-        batch = self.model.draw()  # Scoring candidates for all of the probe would be slow.
-        logged, gap = self.gap(batch)
+        sample = self.model.draw()  # Scoring candidates for all of the probe would be slow.
+        logged, gap = self.gap(sample)
         return {
             "estimate": (q * weights).sum(1) @ batch.start_weight,
             "conservative_gap": gap.mean(),
             "alpha": self.alpha,
-            "td_loss": self._td(batch, logged) / len(logged),
+            "td_loss": self._td(sample, logged) / len(logged),
         }
 
     def policy(self) -> Policy:

@@ -32,7 +32,7 @@ class ActorGame(Game):
         return list(self.actor.parameters())
 
     def policy(self) -> Policy:
-        return self.model.export(self.actor.network, 1.0, greedy=False)
+        return self.model.export(self.actor.network, greedy=False)
 
     def cloning_loss(self, batch: Batch, weights: Tensor) -> Tensor:
         return -(weights * self.actor.log_prob(batch.states, batch.actions)).sum()

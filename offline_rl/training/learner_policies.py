@@ -45,7 +45,7 @@ class LearnerPolicy(nn.Module, ABC):
 
 
 class ImpliedPolicy(LearnerPolicy):
-    """Greedy under the optimal backup, and the softmax of Q under the policy backup."""
+    """Acts greedily. The policy backup averages under the softmax of Q, for which the bound holds."""
 
     def _allowed(self, critic: Critic, states: Tensor) -> Tensor:
         q = critic.outputs(states)[0]
@@ -59,13 +59,11 @@ class ImpliedPolicy(LearnerPolicy):
 
     def choose(self, states: Tensor) -> Candidates:
         q = self._allowed(self.critics.online, states)
-        if self.optimal:
-            return None, torch.zeros_like(q).scatter_(1, q.argmax(1, keepdim=True), 1.0)
-        return None, (q / self.temperature).softmax(1)
+        return None, _greedy(q) if self.optimal else (q / self.temperature).softmax(1)
 
     def propose(self, batch: Batch, regularizer: str) -> Candidates:
         if regularizer == "none":
-            return self.choose(batch.states)
+            return None, _greedy(self._allowed(self.critics.online, batch.states))
         if regularizer == "policy_prior":
             return None, (self._allowed(self.critics.lagged, batch.states) / self.temperature).softmax(1)
         if self.model.barred is not None:
@@ -74,8 +72,11 @@ class ImpliedPolicy(LearnerPolicy):
         return None, batch.reward.new_full((1, count), 1 / count)
 
     def export(self) -> Policy:
-        critic = self.critics.online
-        return self.model.export(critic.network, float(critic.units[0]) / self.temperature, self.optimal)
+        return self.model.export(self.critics.online.network, greedy=True)
+
+
+def _greedy(q: Tensor) -> Tensor:
+    return torch.zeros_like(q).scatter_(1, q.argmax(1, keepdim=True), 1.0)
 
 
 class SoftActor(LearnerPolicy):
@@ -121,4 +122,4 @@ class SoftActor(LearnerPolicy):
         return (log_weight.detach().exp() * log_density - q).mean() - log_weight * shortfall
 
     def export(self) -> Policy:
-        return self.model.export(self.actor.network, 1.0, greedy=False)
+        return self.model.export(self.actor.network, greedy=False)

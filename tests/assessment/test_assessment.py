@@ -58,9 +58,9 @@ def test_diagnostics_are_reported(source):
 
 
 def test_the_logging_policy_s_value_allows_for_truncation():
-    log = drift_log(0, steps=5)
+    log = drift_log(0, episodes=5000, steps=5)
     assert evaluate(log, constant(0.5, 0.5)).behavior_value == pytest.approx(
-        drift_value(log, 0, 0.5), abs=0.25
+        drift_value(log, 0, 0.5), abs=0.12
     )
 
 

@@ -68,7 +68,9 @@ def test_tabular_cql_reaches_its_fixed_point():
         mu = np.exp(q) / np.exp(q).sum(axis=1, keepdims=True)
         q += 0.2 * (reward + 0.9 * counts @ q.max(axis=1) - 0.5 * (mu / behavior - 1) - q)
     wanted = q.max(axis=1)[LOG[LOG.step == 0].state].mean()
-    assert learn(LOG, "cql", algorithm__alpha=0.5).estimate == pytest.approx(wanted, rel=1e-3)
+    assert learn(
+        LOG, "cql", algorithm__alpha=0.5, algorithm__temperature=1, algorithm__backup="optimal"
+    ).estimate == pytest.approx(wanted, rel=1e-3)
 
 
 def test_cloning_a_table_gives_the_action_frequencies():
@@ -102,7 +104,12 @@ def test_four_rooms_from_a_random_walk(algorithm):
 def test_a_large_alpha_keeps_cql_to_the_logged_action(regularizer, divergence):
     rewards = np.where(np.arange(200) < 190, 0.0, 1.0)
     frame = pd.DataFrame({"state": 0, "action": rewards.astype(int), "reward": rewards})
-    settings = {"regularizer": regularizer, "divergence": divergence, "solver.steps": 300}
+    settings = {
+        "regularizer": regularizer,
+        "divergence": divergence,
+        "solver.steps": 300,
+        "algorithm.temperature": 1,
+    }
     chosen = [
         learn(frame, "cql", algorithm__alpha=a, **settings).policy(np.array([0])).argmax() for a in (0.01, 5)
     ]
@@ -110,7 +117,14 @@ def test_a_large_alpha_keeps_cql_to_the_logged_action(regularizer, divergence):
 
 
 def test_the_lagrange_variant_holds_the_gap_at_its_threshold():
-    result = learn(LOG, "cql", algorithm__alpha=0.1, algorithm__threshold=0.05, solver__steps=2000)
+    result = learn(
+        LOG,
+        "cql",
+        algorithm__alpha=0.1,
+        algorithm__threshold=0.05,
+        algorithm__temperature=1,
+        solver__steps=2000,
+    )
     assert result.metrics["conservative_gap"] == pytest.approx(0.05, abs=0.005)
     assert result.metrics["alpha"] > 0.1
 
@@ -155,10 +169,10 @@ def test_discrete_learners_steer_to_the_best_state(algorithm):
 
 
 def test_on_a_narrow_log_only_the_unpenalised_critic_overestimates():
-    dataset = task("pendulum", episodes=20, behavior=0.95)[0]
-    quick = {"gamma": 0.99, "solver.steps": 2000, "truth.episodes": 100, "algorithm.samples": 3}
+    dataset = task("cartpole", episodes=20, behavior=0.9)[0]
+    quick = {"gamma": 0.99, "solver.steps": 2500, "truth.episodes": 100}
     plain, careful = (learn(dataset, "cql", algorithm__alpha=alpha, **quick) for alpha in (0, 5))
-    assert plain.estimate > 0 > plain.true_value
+    assert plain.estimate > 100 > plain.true_value
     assert "diverged" in codes(plain)
     assert careful.estimate < careful.true_value
 

@@ -53,7 +53,8 @@ def routes():
     for name in ALGORITHMS:
         objective = OBJECTIVES[compose({"algorithm": name}).algorithm.objective]
         for model, solvers in (objective.routes or {"auto": ("auto",)}).items():
-            yield from product([name], [model], solvers)
+            bilinear = compose({"algorithm": name}).regularizer.name == "none"
+            yield from product([name], [model], [s for s in solvers if bilinear or s != "mirror_prox"])
 
 
 @pytest.mark.parametrize(("algorithm", "model", "solver"), list(routes()))

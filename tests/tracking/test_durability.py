@@ -17,7 +17,7 @@ TRAINING = [
     "algorithm=cql",
     "dataset=cartpole",
     "dataset.episodes=10",
-    "solver.steps=3000",
+    "solver.steps=2500",
     "truth.enabled=false",
     "solver.checkpoint_seconds=0.2",
 ]
