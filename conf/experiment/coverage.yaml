@@ -9,9 +9,9 @@ study:
     - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(200)
     - dataset=cartpole dataset.episodes=200 dataset.store=false seed=range(40)
     - dataset=pendulum dataset.episodes=500 dataset.store=false seed=range(40)
-    - dataset=gridworld dataset.episodes=15 dataset.store=false seed=range(40)
-    - dataset=frozen_lake dataset.episodes=100 dataset.store=false seed=range(40)
-    - dataset=sepsis dataset.episodes=1000 dataset.store=false seed=range(40)
+    - dataset=gridworld dataset.episodes=15 dataset.store=false seed=range(20)
+    - dataset=frozen_lake dataset.episodes=100 dataset.store=false seed=range(20)
+    - dataset=sepsis dataset.episodes=1000 dataset.store=false seed=range(20)
   tables:
     - title: Coverage and width, with adequate and with scarce data
       rows: [dataset, dataset.episodes]

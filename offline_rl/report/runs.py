@@ -9,7 +9,17 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.tracking import store
 
 NEVER_GROUPED = ("seed", "dataset.seed", "dataset_digest", "policy_digest", "code_version")
-LEADING = ("dataset", "algorithm", "model", "solver", "regularizer", "divergence", "policy")
+LEADING = (
+    "dataset",
+    "dataset.id",
+    "dataset.path",
+    "algorithm",
+    "model",
+    "solver",
+    "regularizer",
+    "divergence",
+    "policy",
+)
 
 
 @dataclass(frozen=True)

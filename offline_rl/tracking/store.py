@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 SQLITE = "sqlite:///"
+TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
+"""Tells the dashboard that the experiment holds runs and metrics, not language-model traces."""
+
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_CONFIGURE_LOGGING": "false",
@@ -90,7 +93,7 @@ def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
             database = sqlite_file(uri)
             # Beside the database, rather than in whichever folder the first run started from.
             artifacts = (database.parent / "mlartifacts" / digest(name)[:8]).as_uri() if database else None
-            return str(client.create_experiment(name, artifacts))
+            return str(client.create_experiment(name, artifacts, TRAINING_VIEW))
     if found.lifecycle_stage != "active":
         raise InputError(f"experiment {name} is deleted; restore it or set tracking.experiment")
     return str(found.experiment_id)
