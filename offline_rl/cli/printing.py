@@ -1,4 +1,4 @@
-"""Prints users' text as text: no markup, and no control characters."""
+"""Prints users' text as text: no markup, no control characters, and nothing that the terminal lacks."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from rich.text import Text
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text), style)
+    text, encoding = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), Console().encoding
+    return Text(text.encode(encoding, "replace").decode(encoding), style)
 
 
 def say(text: str = "", style: str = "") -> None:

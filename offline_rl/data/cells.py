@@ -1,6 +1,7 @@
 """Single columns as people type them: labels, numbers and flags."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 
 def as_label(value: Any) -> Label:
     """3, 3.0 and " 3 " are one label; "003" is text. A blank gives the empty string."""
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value)).strip()
     if _WHOLE_NUMBER.fullmatch(text):
         return int(text.partition(".")[0])
     return text.lower() if text.lower() in ("true", "false") else text

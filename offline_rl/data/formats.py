@@ -124,7 +124,7 @@ def _read_parquet(path: Path, source: Any) -> pd.DataFrame:
 
 def _read_json(content: bytes) -> pd.DataFrame:
     return pd.read_json(
-        io.BytesIO(content),
+        io.TextIOWrapper(io.BytesIO(content), "utf-8"),  # Which also accepts any line ending.
         lines=not content.lstrip().startswith(b"["),
         dtype=False,
         convert_dates=False,

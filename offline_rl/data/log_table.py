@@ -1,6 +1,7 @@
 """A log with one row per transition."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -216,6 +217,8 @@ def _marks(columns: Columns, unacted: Array, obs: Array, next_obs: Array | None)
 def _lookalikes(space: Space | None) -> tuple[str, ...]:
     seen: dict[str, str] = {}
     for label in space.labels if isinstance(space, Labels) else ():
-        if isinstance(label, str) and seen.setdefault(label.casefold(), label) != label:
-            return (f"{seen[label.casefold()]!r} and {label!r} are read as different labels.",)
+        if isinstance(label, str):
+            loose = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            if seen.setdefault(loose, label) != label:
+                return (f"{seen[loose]!r} and {label!r} are read as different labels.",)
     return ()

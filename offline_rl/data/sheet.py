@@ -1,6 +1,7 @@
 """A user's table, whose columns are found by loosely spelt names and read with located errors."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +20,7 @@ BLANK = -1
 
 def key(name: object) -> str:
     """What is left of a column's name without case, spaces and joining marks."""
-    return re.sub(r"[\s_.]+|(?<=[^\W_])-", "", str(name)).casefold()
+    return re.sub(r"[\s_.]+|(?<=[^\W_])-", "", unicodedata.normalize("NFC", str(name))).casefold()
 
 
 @dataclass(frozen=True)

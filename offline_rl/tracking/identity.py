@@ -74,6 +74,7 @@ def _name(spec: Spec, params: dict[str, str]) -> str:
     chosen = [
         f"{key.rpartition('.')[2]}={Path(params[key]).name}"
         for key in sorted(spec.explicit & params.keys())
-        if key not in LEFT_OUT_OF_NAMES and not key.startswith(("truth.", "tracking.", "interval.", "dataset.columns."))
+        if key not in LEFT_OUT_OF_NAMES
+        and not key.startswith(("truth.", "tracking.", "interval.", "dataset.columns."))
     ]
     return " ".join([spec.algorithm.name, source, *chosen, f"seed={spec.seed}"])[:250]

@@ -230,3 +230,14 @@ def test_an_archive_must_hold_one_table():
         archive.writestr("b.csv", LOG)
     with pytest.raises(InputError, match="2 files"):
         load_dataset("two.zip")
+
+
+def test_accents_match_however_they_are_composed_and_lookalikes_are_pointed_out():
+    dataset = load_dataset(written("state,action,reward\n\u00e9,run,1\ne\u0301,Run.,1\n"))
+    assert dataset.transitions.observation_space.labels == ("\u00e9",)
+    assert "'Run.' and 'run'" in dataset.notes[-1]
+
+
+def test_json_lines_may_end_in_any_way():
+    text = FRAME.to_json(orient="records", lines=True).replace("\n", "\r")
+    assert load_dataset(written(text, "log.jsonl")).transitions.digest == CLEAN.digest
