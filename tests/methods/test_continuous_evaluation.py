@@ -8,6 +8,7 @@ from tests.helpers import (
     drift_log,
     drift_value,
     evaluate,
+    expected_rows,
     task,
     vector_frame,
     vector_policy,
@@ -73,7 +74,14 @@ def on_one_hot_vectors(algorithm, **settings):
 def test_random_transitions_bias_the_sampled_fenchel_form_and_not_the_saddle_form():
     saddle, sampled = (on_one_hot_vectors(name, model="features") for name in ("dualdice", "fenchel"))
     assert saddle.estimate == pytest.approx(EXPECTED["continuing"]["value"], rel=1e-3)
-    assert sampled.estimate != pytest.approx(EXPECTED["continuing"]["value"], rel=0.05)
+    frame = vector_frame("continuing")
+
+    def worst_pair(result):
+        errors = frame.assign(error=result.ratios - expected_rows("continuing", "ratio"))
+        return errors.groupby(["state", "action"]).error.mean().abs().max()
+
+    assert worst_pair(saddle) < 0.01
+    assert worst_pair(sampled) > 0.1
     assert "random_transitions" in codes(sampled) - codes(saddle)
 
 
