@@ -62,9 +62,9 @@ def test_networks_get_there_by_gradient_alone_on_a_short_horizon(algorithm):
     assert result.estimate == pytest.approx(drift_value(log, 0, 0.7, gamma=0.5), abs=0.04)
 
 
-def on_one_hot_vectors(algorithm, **settings):
+def on_one_hot_vectors(algorithm, frame=None, **settings):
     """The continuing log, whose transitions are random, with each state as a vector."""
-    frame = vector_frame("continuing")
+    frame = vector_frame("continuing") if frame is None else frame.copy()
     for column, stem in (("state", "obs"), ("next_state", "next_obs")):
         states = frame.pop(column)
         frame = frame.assign(**{f"{stem}_{i}": 1.0 * (states == i) for i in range(4)})
@@ -72,16 +72,14 @@ def on_one_hot_vectors(algorithm, **settings):
 
 
 def test_random_transitions_bias_the_sampled_fenchel_form_and_not_the_saddle_form():
-    saddle, sampled = (on_one_hot_vectors(name, model="features") for name in ("dualdice", "fenchel"))
-    assert saddle.estimate == pytest.approx(EXPECTED["continuing"]["value"], rel=1e-3)
-    frame = vector_frame("continuing")
-
-    def worst_pair(result):
-        errors = frame.assign(error=result.ratios - expected_rows("continuing", "ratio"))
-        return errors.groupby(["state", "action"]).error.mean().abs().max()
-
-    assert worst_pair(saddle) < 0.01
-    assert worst_pair(sampled) > 0.1
+    """The sampled form's ratio depends on s′, so it errs most where the reward does too."""
+    frame = vector_frame("continuing").assign(reward=lambda f: 1.0 * (f.next_state == 3))
+    exact, ratios = evaluate(frame, vector_policy()).estimate, expected_rows("continuing", "ratio")
+    saddle, sampled = (on_one_hot_vectors(name, frame, model="features") for name in ("dualdice", "fenchel"))
+    assert saddle.estimate == pytest.approx(exact, rel=1e-3)
+    assert saddle.ratios == pytest.approx(ratios, abs=0.02)
+    assert sampled.estimate != pytest.approx(exact, rel=0.02)
+    assert np.abs(sampled.ratios - ratios).max() > 0.2
     assert "random_transitions" in codes(sampled) - codes(saddle)
 
 
