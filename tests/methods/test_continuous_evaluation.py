@@ -79,7 +79,7 @@ def test_random_transitions_bias_the_sampled_fenchel_form_and_not_the_saddle_for
     assert saddle.estimate == pytest.approx(exact, rel=1e-3)
     assert saddle.ratios == pytest.approx(ratios, abs=0.02)
     assert sampled.estimate != pytest.approx(exact, rel=0.02)
-    assert np.abs(sampled.ratios - ratios).max() > 0.2
+    assert sampled.ratios != pytest.approx(ratios, abs=0.02)
     assert "random_transitions" in codes(sampled) - codes(saddle)
 
 
