@@ -18,7 +18,7 @@ from offline_rl.spec.studies import study_file, study_section
 
 MULTIRUN = ("-m", "--multirun", "hydra.mode=MULTIRUN")
 TEXT_KEYS = re.compile(r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.columns\..*")
-TINY = {"seed": "0", "dataset.episodes": "12", "solver.steps": "20", "truth.episodes": "4"}
+TINY = {"seed": "0", "dataset.episodes": "30", "solver.steps": "20", "truth.episodes": "4"}
 """What ``study.tiny=true`` puts in the place of a grid's own values."""
 
 
