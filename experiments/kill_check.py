@@ -53,7 +53,7 @@ def main() -> None:
             # The first kills land in start-up, while the store and a dataset are being made.
             if kill >= 2:
                 next(line for line in process.stdout if ": finished" in line)
-            time.sleep(random.uniform(2, 6) * job_seconds if kill < 2 else random.uniform(0, 3) * job_seconds)
+            time.sleep(random.uniform(2, 6) * job_seconds if kill < 2 else random.uniform(0, 1) * job_seconds)
             process.kill()
             process.communicate()
             done = len(list(disturbed.glob(".offline_rl/runs/*/0/outputs")))
