@@ -4,7 +4,6 @@ import numpy as np
 
 from offline_rl.core.arrays import Array, divide
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods.finite import table_model
 from offline_rl.methods.fit import fit, variant
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import row_residuals, start_values
@@ -72,7 +71,7 @@ def table_held_out(problem: Problem) -> dict[str, float]:
     if problem.blocks.count < 5 or problem.gamma == 1:
         return {}
     rest, test = problem.reweighted(1.0 * ~held), problem.reweighted(1.0 * held).data
-    table, model = rest.table, table_model(rest)
+    table, model = rest.table, rest.table_model
     chain, data = model.chain, problem.data
     pair_of = np.full(len(problem.table.mass), -1)
     known = table.row_pair >= 0

@@ -6,7 +6,6 @@ from typing import Any
 from offline_rl.assessment import cautions, diagnostics, intervals, support
 from offline_rl.assessment.intervals import Uncertainty
 from offline_rl.assessment.result import Caution
-from offline_rl.methods.finite import table_model
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import sampling_noise
@@ -88,7 +87,7 @@ def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> U
     if deviations is None:
         return None
     if problem.spec.model.name == "table":
-        noise = sampling_noise(problem.table, table_model(problem))
+        noise = sampling_noise(problem.table, problem.table_model)
         # Twenty refits can come out narrow by chance; the delta method sets a floor under them.
         shortfall = max(noise.visible - float(deviations @ deviations), 0.0)
         return Uncertainty(deviations, noise.hidden + shortfall)

@@ -9,7 +9,6 @@ from offline_rl.core.arrays import Array, draw_columns, subsample
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.data.transitions import Transitions
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods.finite import table_model
 from offline_rl.methods.problem import Problem
 from offline_rl.models.encoding import Encoder
 from offline_rl.models.kernels import KernelBasis
@@ -21,7 +20,7 @@ LANDMARKS = 10_000
 
 def table_gaps(problem: Problem) -> list[dict[str, Any]]:
     """The states in which most of the target's occupancy rests on a guess."""
-    table, model, data = problem.table, table_model(problem), problem.data
+    table, model, data = problem.table, problem.table_model, problem.data
     occupancy = model.chain.state_occupancy
     shares = occupancy * model.guessed / occupancy.sum()
     gaps = []

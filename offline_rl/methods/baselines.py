@@ -7,7 +7,6 @@ import numpy as np
 from offline_rl.core.arrays import Array, divide
 from offline_rl.core.errors import InvalidCombination
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods import finite
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table import Table
 
@@ -111,5 +110,5 @@ def fit_state_ratio(problem: Problem) -> Fit:
     model = corrected.evaluating(corrected.behavior, problem.gamma)
     ratios = model.per_row(model.chain.occupancy / model.mass) * weights
     value = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
-    share = finite.table_model(problem).guessed_share
+    share = problem.table_model.guessed_share
     return Fit(value, {"dual": value}, ratios, measures={"unsupported_share": share})

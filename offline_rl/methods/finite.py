@@ -23,16 +23,12 @@ MIRROR_PROX_STEPS = 20_000
 MOST_BACKUPS = 1_000_000
 
 
-def table_model(problem: Problem) -> FiniteModel:
-    return problem.table.evaluating(problem.table.at_pairs(problem.target.by_state), problem.gamma)
-
-
 def fit_table(problem: Problem) -> Fit:
-    model = table_model(problem)
+    model = problem.table_model
     fit = _solve(problem, model)
     return replace(
         fit,
-        refit=_refit(problem, lambda weights: table_model(problem.reweighted(weights))),
+        refit=_refit(problem, lambda weights: problem.reweighted(weights).table_model),
         residuals=lambda: table_noise.row_residuals(problem.table, model.chain, model.chain.q),
     )
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.mdp.chain import Chain
-from offline_rl.methods import finite
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import sampling_noise
 
@@ -35,7 +34,7 @@ def fit_exact(problem: Problem) -> Fit:
         alpha, pointwise, notes = _confident_alpha(problem, chain, mu / table.behavior, pointwise)
     q = chain.solve_forward(chain.reward - alpha * (mu / table.behavior - (not pointwise)))
     value = float(chain.start_pairs @ q) + outside
-    guessing = finite.table_model(problem)
+    guessing = problem.table_model
     unseen = replace(guessing, guessed=np.maximum(guessing.guessed, mu_unseen))
     return Fit(
         value,
@@ -53,7 +52,7 @@ def _confident_alpha(
     """The α whose penalty equals z standard errors of the estimate."""
     confidence = problem.spec.algorithm.confidence
     assert confidence is not None
-    error = np.sqrt(sum(sampling_noise(problem.table, finite.table_model(problem))))
+    error = np.sqrt(sum(sampling_noise(problem.table, problem.table_model)))
     full, centred = (float(chain.start_pairs @ chain.solve_forward(p)) for p in (excess, excess - 1))
     notes = [f"α puts the estimate below the true value with {confidence:.1%} confidence."]
     if not pointwise and centred < 0.01 * full:

@@ -10,7 +10,7 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.moments import EncodedLog
-from offline_rl.models.table import Table
+from offline_rl.models.table import FiniteModel, Table
 from offline_rl.objectives.divergences import Divergence
 from offline_rl.objectives.evaluation import Lagrangian
 from offline_rl.policies.base import Policy
@@ -43,6 +43,11 @@ class Problem:
     @cached_property
     def table(self) -> Table:
         return Table(self.data)
+
+    @cached_property
+    def table_model(self) -> FiniteModel:
+        """The table under the target. The fit and its diagnostics share its solved systems."""
+        return self.table.evaluating(self.table.at_pairs(self.target.by_state), self.gamma)
 
     @cached_property
     def log(self) -> EncodedLog:

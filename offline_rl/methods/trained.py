@@ -22,7 +22,7 @@ MOST_LAST_LAYER_FEATURES = 1_500
 
 
 def fit_table(problem: Problem) -> Fit:
-    table, exact = problem.table, finite.table_model(problem)
+    table, exact = problem.table, problem.table_model
     finite.refuse_zero_ratios(problem, exact)
     model = TrainableTable(table, problem.gamma, table.at_pairs(problem.target.by_state), guess=True)
     game, settings = play(problem, lambda: _game(problem, model, anchored=False))
