@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from offline_rl.core.arrays import Array
-from offline_rl.data.minari_reader import folder_of
+from offline_rl.data.minari_store import folder_of
 from offline_rl.data.minari_writer import write_minari
 from offline_rl.policies.base import Policy
 from offline_rl.tasks.gym_simulator import GymSimulator

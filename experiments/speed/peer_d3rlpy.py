@@ -19,8 +19,8 @@ def _dataset(path: str) -> Any:
     return d3rlpy.dataset.MDPDataset(*arrays)
 
 
-def _encoder(hidden: list[int]) -> Any:
-    return d3rlpy.models.VectorEncoderFactory(hidden)
+def _encoder(hidden: list[int], activation: str = "relu") -> Any:
+    return d3rlpy.models.VectorEncoderFactory(hidden, activation)
 
 
 def _rate(algorithm: Any, dataset: Any, steps: int) -> float:
@@ -55,13 +55,14 @@ def discrete_cql(path: str, hidden: list[int], steps: int) -> float:
 
 def fqe(path: str, hidden: list[int], steps: int) -> float:
     dataset = _dataset(path)
-    return _rate(_fqe(dataset, encoder_factory=_encoder(hidden)), dataset, steps)
+    return _rate(_fqe(dataset, encoder_factory=_encoder(hidden, "swish")), dataset, steps)
 
 
-def seconds_to_estimate(path: str, truth: float) -> float:
+def seconds_to_estimate(path: str, truth: float, seed: int) -> float:
     """At its defaults, stopped by the truth at the first check that is within the tolerance."""
+    d3rlpy.seed(seed)
     dataset = _dataset(path)
-    estimator, starts = (_fqe(dataset), np.array([episode.observations[0] for episode in dataset.episodes]))
+    estimator, starts = _fqe(dataset), np.array([episode.observations[0] for episode in dataset.episodes])
     began = time.process_time()
     for _ in estimator.fitter(dataset, MOST_FQE_STEPS, 500, **QUIET):
         q = np.column_stack([estimator.predict_value(starts, np.full(len(starts), a)) for a in (0, 1)])

@@ -1,5 +1,6 @@
 """The product's side of the comparisons. Update rates include Lightning, curves and MLflow."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from experiments.speed import shared
 from offline_rl.methods.fit import pose
 from offline_rl.methods.learning import build_game
 from offline_rl.methods.settings import network_settings
-from offline_rl.models.mlp import LearningNetworks
+from offline_rl.models.mlp_learning import LearningNetworks
 from offline_rl.spec.config import compose
+
+_TARGET = offline_rl.load_policy(shared.target_probabilities)
 
 
 def write_logs() -> float:
@@ -52,9 +55,6 @@ def _train(dataset: offline_rl.Dataset, algorithm: str, settings: dict[str, Any]
         offline_rl.evaluate(dataset, _TARGET, algorithm, settings=settings, output=Path("run"))
 
 
-_TARGET = offline_rl.load_policy(shared.target_probabilities)
-
-
 def rate(path: str, hidden: list[int], steps: int, algorithm: str, settings: dict[str, Any]) -> float:
     dataset = offline_rl.load_dataset(path)
     return shared.updates_per_second(
@@ -62,19 +62,15 @@ def rate(path: str, hidden: list[int], steps: int, algorithm: str, settings: dic
     )
 
 
-def seconds_to_estimate(path: str, truth: float, settings: dict[str, Any]) -> float:
+def seconds_to_estimate(path: str, truth: float, seed: int) -> float:
+    """At the defaults, so with the interval and the diagnostics."""
     dataset = offline_rl.load_dataset(path)
-    results: list[offline_rl.Result] = []
-    settings = {**settings, "interval.enabled": False}
-    offline_rl.evaluate(
-        offline_rl.load_dataset("cartpole", store=False, episodes=5),
-        _TARGET,
-        settings={**settings, "truth.enabled": False},
-    )
-    seconds = shared.cpu_seconds(
-        lambda: results.append(offline_rl.evaluate(dataset, _TARGET, settings=settings))
-    )
-    return seconds if abs(results[0].estimate / truth - 1) <= shared.TOLERANCE else float("nan")
+    warm_up = offline_rl.load_dataset("cartpole", store=False, episodes=10)
+    offline_rl.evaluate(warm_up, _TARGET, settings={"truth.enabled": False})
+    began = time.process_time()
+    estimate = offline_rl.evaluate(dataset, _TARGET, seed=seed).estimate
+    seconds = time.process_time() - began
+    return seconds if abs(estimate / truth - 1) <= shared.TOLERANCE else float("nan")
 
 
 def overhead(path: str, steps: int) -> float:

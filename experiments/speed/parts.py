@@ -1,0 +1,116 @@
+"""The benchmark's three tables, row by row."""
+
+from statistics import median
+from typing import Any, NamedTuple
+
+from experiments.speed.bench import ROUNDS, Bench, Rows
+
+DEEP = [256] * 3
+
+
+class Race(NamedTuple):
+    """Updates per second. Each side makes as many as take it a few seconds."""
+
+    work: str
+    target: float
+    log: str
+    hidden: list[int]
+    algorithm: str
+    steps: int
+    peer: tuple[str, str]
+    peer_steps: int
+    settings: dict[str, Any] | None = None
+
+
+CQL, DISCRETE_CQL, FQE = (("peer_d3rlpy", measure) for measure in ("cql", "discrete_cql", "fqe"))
+DUALDICE = ("peer_scope_rl", "dualdice")
+FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.last_layer": False}
+RACES = (
+    Race("Continuous CQL, 3×256, one-sample gradient", 2.5, "wide", DEEP, "cql", 200, CQL, 30),
+    Race("Continuous CQL, 3×256, full gradient", 1, "wide", DEEP, "cql", 60, CQL, 30, FULL),
+    Race("Discrete CQL, 2×64", 4, "cartpole", [64, 64], "cql", 6000, DISCRETE_CQL, 800),
+    Race("Discrete FQE, 2×64", 4, "cartpole", [64, 64], "fqe", 6000, FQE, 800),
+    Race("Discrete CQL, 2×256", 2.5, "cartpole", [256, 256], "cql", 3000, DISCRETE_CQL, 600),
+    Race("Discrete FQE, 2×256", 2.5, "cartpole", [256, 256], "fqe", 3000, FQE, 600),
+    Race("Neural DualDICE, 1×100 (SCOPE-RL)", 2.5, "endless", [100], "dualdice", 6000, DUALDICE, 1500, PLAIN),
+)
+
+
+def against_peers(bench: Bench) -> Rows:
+    def row(work: str, pairs: list[tuple[float, float]], unit: str, target: float) -> list[str]:
+        ratios = sorted(peer / own if unit == "s" else own / peer for own, peer in pairs)
+        figures = (f"{median(side):.4g} {unit}" for side in zip(*pairs, strict=True))
+        spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
+        return [work, *figures, f"{median(ratios):.1f}", spread, f"{target:g}"]
+
+    yield ["work", "ours", "peer", "times faster", "range", "target"]
+    truth = bench.ask("product", "write_logs")
+
+    def estimate(worker: str, seed: int) -> float:
+        return float(bench.ask(worker, "seconds_to_estimate", path="cartpole.npz", truth=truth, seed=seed))
+
+    seconds = [(estimate("product", seed), estimate("peer_d3rlpy", seed)) for seed in range(ROUNDS)]
+    yield row("An estimate within 5% on CartPole", seconds, "s", 50)
+    for race in RACES:
+        shape: dict[str, Any] = {"path": f"{race.log}.npz", "hidden": race.hidden}
+        own = {"algorithm": race.algorithm, "steps": race.steps, "settings": race.settings or {}}
+        rates = [
+            (
+                bench.ask("product", "rate", **shape, **own),
+                bench.ask(*race.peer, **shape, steps=race.peer_steps),
+            )
+            for _ in range(ROUNDS)
+        ]
+        yield row(race.work, rates, "/s", race.target)
+
+
+def on_its_own(bench: Bench) -> Rows:
+    yield ["work", "measured", "target"]
+    bench.ask("product", "write_logs")
+    share = median(bench.ask("product", "overhead", path="cartpole.npz", steps=10_000) for _ in range(ROUNDS))
+    yield ["Lightning, curves and MLflow over a bare loop (discrete CQL, 2×64)", f"{share:.0%}", "15%"]
+    taxi = ["dataset=taxi", "dataset.episodes=200", "dataset.horizon=400"]
+    bench.command_seconds(*taxi)
+    for label, arguments, status, target in (
+        ("--help", ["--help"], 0, "1 s"),
+        ("A misspelt key", ["algorithm.alpah=1"], 1, "1 s"),
+        ("An invalid combination", ["algorithm=fqe", "divergence=kl"], 1, "1 s"),
+        (
+            "A whole exact run on Taxi, 80,000 transitions, with its interval",
+            [*taxi, "force=true"],
+            0,
+            "10 s",
+        ),
+    ):
+        seconds = median(bench.command_seconds(*arguments, status=status) for _ in range(ROUNDS))
+        yield [label, f"{seconds:.2f} s", target]
+    bench.ask("scale", "write_log", path="large.npz", rows=10**6)
+    bench.ask("scale", "write_large_minari", path="large.npz")
+    first, *later = (bench.ask("scale", "open_large_minari") for _ in range(1 + ROUNDS))
+    reopening = f"{median(later):.2f} s (the first time, {first:.0f} s)"
+    yield ["Reopening a Minari set of 1M transitions in 50,000 episodes", reopening, "2 s"]
+
+
+def at_scale(bench: Bench) -> Rows:
+    yield ["model", "transitions", "seconds", "peak GB", "a tenth of the data", "time grows", "memory grows"]
+    no_interval = {"interval.enabled": False}
+    neighbors = {"model": "neighbors", **no_interval}
+    logs: tuple[tuple[str, int, dict[str, Any], dict[str, Any]], ...] = (
+        ("table, 100,000 states, no interval", 10**7, {"states": 100_000}, no_interval),
+        ("features, 17 + 6 dimensions", 10**6, {}, {}),
+        ("mlp, 17 + 6 dimensions", 10**6, {}, {"model": "mlp"}),
+        ("neighbors, 3 + 1 dimensions, no interval", 10**6, {"dimensions": (3, 1)}, neighbors),
+        ("neighbors, 17 + 6 dimensions, no interval", 10**5, {}, neighbors),
+    )
+    for model, rows, shape, settings in logs:
+        measured = []
+        for size in (rows // 10, rows):
+            bench.ask("scale", "write_log", path="log.npz", rows=size, **shape)
+            measured.append(bench.ask("scale", "evaluation", path="log.npz", settings=settings))
+        (small_time, small_peak), (seconds, peak) = measured
+        small = f"{small_time:.1f} s, {small_peak:.2f} GB"
+        growth = (f"{seconds / small_time:.1f}×", f"{peak / small_peak:.1f}×")
+        yield [model, f"{rows:,}", f"{seconds:.1f}", f"{peak:.2f}", small, *growth]
+
+
+PARTS = {"peers": against_peers, "alone": on_its_own, "scale": at_scale}
