@@ -7,7 +7,7 @@ COPY offline_rl /source/offline_rl
 RUN pip install -c /source/constraints.txt '/source[sepsis,onnx,postgres]'
 COPY --chmod=755 docker/serve-mlflow.sh /usr/local/bin/serve-mlflow
 
-RUN useradd --create-home runner && install -d -o runner /work /artifacts
+RUN useradd --create-home runner && install -d -o runner /runs /artifacts
 USER runner
-WORKDIR /work
+WORKDIR /runs
 ENTRYPOINT ["offline-rl"]

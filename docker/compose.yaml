@@ -43,9 +43,9 @@ services:
     profiles: [run]
     environment:
       MLFLOW_TRACKING_URI: http://mlflow:5000
-      MINARI_DATASETS_PATH: /work/minari
+      MINARI_DATASETS_PATH: /runs/minari
     volumes:
-      - work:/work
+      - runs:/runs
     depends_on:
       mlflow:
         condition: service_healthy
@@ -53,4 +53,4 @@ services:
 volumes:
   database:
   artifacts:
-  work:
+  runs:

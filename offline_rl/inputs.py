@@ -7,9 +7,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError, InvalidCombination
-from offline_rl.core.files import digest, existing
-from offline_rl.data import flat_arrays, minari_reader
+from offline_rl.core.files import existing
+from offline_rl.data import flat_arrays, minari_reader, minari_store
 from offline_rl.data.cells import as_label
 from offline_rl.data.formats import read_sheet, sheet_of
 from offline_rl.data.log_table import log_layout, read_log, read_starts
@@ -36,7 +37,7 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
         dataset = task_log(settings)
     elif settings.name == "minari":
         folder = (
-            minari_reader.fetch(settings.id) if settings.id else existing(settings.path or "", "dataset.path")
+            minari_store.fetch(settings.id) if settings.id else existing(settings.path or "", "dataset.path")
         )
         dataset = minari_reader.read_minari(folder)
     elif settings.name != "file":

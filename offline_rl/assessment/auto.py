@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from offline_rl.assessment import cautions, support
+from offline_rl.assessment import cautions, presumptions
 from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.assessment.evaluation import Evaluation, evaluate
 from offline_rl.assessment.result import Caution
@@ -38,7 +38,7 @@ def evaluate_auto(problem: Problem) -> Evaluation:
     else:
         wide = main.measures.get("half_width", 0) > cautions.WIDE * value_scale(problem, main.fit.estimate)
         code = "disagreement" if dissenters else "uncertain" if warnings or wide else "reliable"
-    placeholders = support.has_placeholder_propensities(problem.data)
+    placeholders = presumptions.has_placeholder_propensities(problem.data)
     return replace(
         main,
         uncertainty=None if code == "cannot_answer" else main.uncertainty,
@@ -72,7 +72,7 @@ def _second_opinions(main: Evaluation) -> Iterator[Evaluation]:
     if (
         data.propensities is None
         or problem.target.likelihood is None
-        or support.has_placeholder_propensities(data)
+        or presumptions.has_placeholder_propensities(data)
     ):
         return
     if data.finite:

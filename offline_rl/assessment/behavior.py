@@ -16,6 +16,9 @@ from offline_rl.policies.target import Choice, Target
 from offline_rl.policies.uniform import UniformPolicy
 from offline_rl.solvers.minimax import LinearMinimax
 
+NEGLIGIBLE_TAIL = 3e-4
+"""Truncation may cut off this share of the discounted weight before it is worth a model."""
+
 TAIL_KERNELS = 200
 TAIL_ROWS = 50_000
 
@@ -43,7 +46,7 @@ def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
         values = np.bincount(data.episode, gamma**data.steps * data.rewards)
         last = data.last_rows
         remaining = ~data.terminated[last] * gamma ** (data.steps[last] + 1)
-        if remaining.max() > 1e-4:
+        if data.start_mass @ remaining > NEGLIGIBLE_TAIL:
             values = values + remaining * _state_values(problem, data.next_obs[last])
     return lambda weights: float(
         np.average(values, weights=data.start_weights * problem.blocks.start_weights(weights))

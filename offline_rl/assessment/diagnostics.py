@@ -4,41 +4,14 @@ import numpy as np
 
 from offline_rl.core.arrays import Array, divide
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods.fit import fit, variant
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import row_residuals, start_values
-
-KEPT_ROWS = 5_000_000
-_REFERENCES: dict[tuple[object, ...], Fit] = {}
 
 
 def value_scale(problem: Problem, estimate: float) -> float:
     """What errors are measured against: the estimate, unless that happens to be near 0."""
-    data = problem.data
-    stopping = float(data.mass @ data.terminated)
-    horizon = 1 / max(1 - problem.gamma * (1 - stopping), 1e-6)
-    return max(abs(estimate) if np.isfinite(estimate) else 0.0, 0.1 * data.reward_scale * horizon)
-
-
-def reference_fit(problem: Problem, fitted: Fit) -> Fit | None:
-    """The default estimator's fit, as a second opinion; None if ``fitted`` amounts to that."""
-    default, spec = variant(problem, "dualdice"), problem.spec
-    kind = spec.algorithm.objective
-    same_answer = kind in ("lagrangian", "mwl", "mql", "fqe", "q_lp", "d_lp") or (
-        kind == "fenchel" and spec.model.name != "features"
-    )
-    is_default = same_answer and (spec.model, spec.solver.name) == (default.spec.model, "exact")
-    if spec.model.name == "table":
-        return None if is_default else fit(default)
-    # A sweep over estimators asks for the same opinion again and again.
-    key = (problem.data.digest, problem.target.policy.digest, spec.gamma, spec.seed, problem.blocks.count)
-    if key not in _REFERENCES and (not is_default or spec.model.name == "features"):
-        found = fitted if is_default else fit(default)
-        _REFERENCES[key] = Fit(found.estimate, ratios=found.ratios, measures=found.measures)
-        if sum(len(kept.ratios) for kept in _REFERENCES.values() if kept.ratios is not None) > KEPT_ROWS:
-            _REFERENCES.clear()
-            return None if is_default else found
-    return None if is_default else _REFERENCES[key]
+    floor = 0.1 * problem.data.reward_scale * problem.data.horizon(problem.gamma)
+    return max(abs(estimate) if np.isfinite(estimate) else 0.0, floor)
 
 
 def variation(ratios: Array, mass: Array) -> float:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from offline_rl.assessment import cautions, diagnostics, intervals, support
+import numpy as np
+
+from offline_rl.assessment import cautions, cross_check, diagnostics, intervals, presumptions, support
 from offline_rl.assessment.intervals import Uncertainty
 from offline_rl.assessment.result import Caution
 from offline_rl.methods.fit import fit
@@ -39,7 +41,7 @@ class Evaluation:
 def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None = None) -> Evaluation:
     """``fitted`` and ``reference`` save the work where the caller has them already."""
     fitted = fitted or fit(problem)
-    reference = reference or diagnostics.reference_fit(problem, fitted)
+    reference = reference or cross_check.reference_fit(problem, fitted)
     data, spec = problem.data, problem.spec
     measures = fitted.measures | diagnostics.read_out_gap(problem, fitted)
     notes = list(fitted.notes)
@@ -59,10 +61,10 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
     else:
         ratios = (reference or fitted).ratios
         if ratios is None:
-            ratios = 0 * data.mass + 1
+            ratios = np.ones(len(data))
         measures["distant_share"], gaps = support.distant_pairs(problem, ratios)
     if spec.algorithm.objective == "fenchel" and spec.model.name in ("features", "mlp"):
-        measures["unpredictable_share"] = support.unpredictable_share(data)
+        measures["unpredictable_share"] = presumptions.unpredictable_share(data)
         notes.append(DETERMINISM)
 
     uncertainty = _uncertainty(problem, fitted, measures) if intervals.wanted(problem) else None
@@ -74,7 +76,9 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
         *cautions.out_of_range(problem, fitted),
         *cautions.from_measures(problem, fitted.estimate, measures),
     ]
-    if OBJECTIVES[spec.algorithm.objective].needs_propensities and support.has_placeholder_propensities(data):
+    if OBJECTIVES[spec.algorithm.objective].needs_propensities and presumptions.has_placeholder_propensities(
+        data
+    ):
         warnings.append(Caution("placeholder_propensities", cautions.PLACEHOLDERS))
     if OBJECTIVES[spec.algorithm.objective].needs_propensities and data.episodes < 2:
         warnings.append(Caution("low_effective_sample", "The log is one episode. Use algorithm=dualdice."))

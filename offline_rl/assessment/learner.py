@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.assessment import cautions, support
+from offline_rl.assessment import cautions, presumptions, support
 from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, evaluate
 from offline_rl.assessment.result import Caution
 from offline_rl.core.errors import InputError
@@ -41,7 +41,7 @@ def learn(problem: Problem, held_out: Transitions | None) -> Evaluation:
     kind = spec.algorithm.objective
     measures, notes = dict(fitted.measures), []
     if spec.model.name == "mlp" and kind in ("algaedice", "optidice") and spec.algorithm.form != "saddle":
-        measures["unpredictable_share"] = support.unpredictable_share(problem.data)
+        measures["unpredictable_share"] = presumptions.unpredictable_share(problem.data)
         notes.append(DETERMINISM)
     if spec.model.name == "mlp" and fitted.ratios is not None and not problem.data.finite:
         judged = evaluating(problem, fitted.policy, problem.data)

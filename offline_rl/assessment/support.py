@@ -1,4 +1,4 @@
-"""Where the target leaves the data, and other properties of a log that bear on an estimate."""
+"""Where the target leaves the data."""
 
 from typing import Any
 
@@ -7,11 +7,8 @@ import torch
 
 from offline_rl.core.arrays import Array, draw_columns, subsample
 from offline_rl.data.spaces import Labels, Space
-from offline_rl.data.transitions import Transitions
 from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Problem
-from offline_rl.models.encoding import Encoder
-from offline_rl.models.kernels import KernelBasis
 
 GAPS_SHOWN = 10
 PROBES = 500
@@ -55,7 +52,7 @@ def distant_pairs(problem: Problem, ratios: Array) -> tuple[float, list[dict[str
     landmarks = torch.tensor(log.pairs(subsample(len(data), LANDMARKS, rng)))
     own = torch.cdist(landmarks[subsample(len(landmarks), PROBES, rng)], landmarks)
     # The fifth nearest, since a pair's own episode supplies the first few.
-    usual = own.kthvalue(min(5, len(landmarks)), dim=1).values.quantile(0.95).item()
+    usual = own.topk(min(5, len(landmarks)), largest=False).values[:, -1].quantile(0.95).item()
     distances = torch.cdist(torch.tensor(log.encoder.pairs(obs, actions)), landmarks).amin(1).numpy()
     distant = distances > 1.5 * usual + 0.05
 
@@ -68,31 +65,3 @@ def distant_pairs(problem: Problem, ratios: Array) -> tuple[float, list[dict[str
         where = f"state {text(data.observation_space, obs[i])}, action {text(data.action_space, actions[i])}"
         gaps.append({"where": where, "distance": float(distances[i])})
     return float(distant.mean()), gaps
-
-
-def unpredictable_share(data: Transitions) -> float:
-    """How much of a step's change of state a regression on (s, a) leaves unexplained."""
-    rng, encoder = np.random.default_rng(0), Encoder(data)
-    rows = np.flatnonzero(~data.terminated)
-    rows = rows[subsample(len(rows), LANDMARKS, rng)]
-    if len(rows) < 100:
-        return 0.0
-    states, actions = encoder.states(data.obs[rows]), encoder.actions(data.actions[rows])
-    centers = np.hstack([states, actions])[rng.choice(len(rows), min(400, len(rows) // 10))]
-    inputs = torch.tensor(states), torch.tensor(actions[:, None]), torch.ones(len(rows), 1)
-    features = KernelBasis(centers, rng)(*inputs).numpy().astype(float)
-    change = encoder.states(data.next_obs[rows]) - states
-    gram = features.T @ features + 1e-6 * len(rows) * np.eye(features.shape[1])
-    residual = change - features @ np.linalg.solve(gram, features.T @ change)
-    return float((residual**2).sum() / max((change**2).sum(), 1e-12))
-
-
-def has_placeholder_propensities(data: Transitions) -> bool:
-    """Every propensity is 1, though the actions vary within a state."""
-    if data.propensities is None or (data.propensities != 1).any():
-        return False
-    if not isinstance(data.observation_space, Labels):
-        return bool((data.actions != data.actions[0]).any())
-    example = np.zeros(data.observation_space.size, dtype=np.int64)
-    example[data.obs] = np.arange(len(data))
-    return bool((data.actions != data.actions[example[data.obs]]).any())

@@ -11,13 +11,14 @@ import gymnasium
 import numpy as np
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError, blame
-from offline_rl.core.files import digest, read_json, workspace, write_json
+from offline_rl.core.files import read_json, workspace, write_json
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.query import query
 from offline_rl.policies.table import TablePolicy
-from offline_rl.policies.target import query
 from offline_rl.tasks.base import Simulator
 from offline_rl.tasks.finite import Dynamics
 from offline_rl.tasks.gym_simulator import GymSimulator
@@ -81,7 +82,7 @@ class Environment:
         episodes = max(2, round(share * episodes))
         key = digest(
             COLLECTION_VERSION,
-            asdict(self._origin) | {"behavior_quality": None},
+            asdict(self._origin),
             policy.digest,
             horizon,
             gamma,

@@ -1,22 +1,19 @@
 """``offline-rl``: the Hydra application."""
 
 import os
-import re
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import hydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
 from offline_rl.cli import sweep
 from offline_rl.cli.arguments import plan
+from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import complain
 from offline_rl.cli.stopping import STOP
-from offline_rl.core.errors import InputError, Interrupted
+from offline_rl.core.errors import Interrupted
 from offline_rl.spec.locations import CONF
 
 
@@ -51,33 +48,3 @@ def main() -> None:
         if STOP.received:
             raise Interrupted(STOP.received)
     sys.exit(0 if succeeded else 1)
-
-
-@contextmanager
-def friendly_errors(debug: bool) -> Iterator[None]:
-    try:
-        yield
-    except Interrupted as stop:
-        complain("Stopped. The same command again resumes from the last checkpoint.")
-        sys.exit(stop.exit_status)
-    except Exception as error:
-        if debug:
-            raise
-        complain(f"Error: {_explain(error)}")
-        sys.exit(1)
-
-
-def _explain(error: Exception) -> str:
-    text = str(error)
-    if not isinstance(error, HydraException | OmegaConfBaseException):
-        if isinstance(error, InputError | OSError):
-            return text
-        return f"{type(error).__name__}: {text[:500]}\nHYDRA_FULL_ERROR=1 shows the traceback."
-    if unknown := re.match(r"Could not override '([^']+)'", text):
-        # Hydra's own advice, to add the key with a +, would only hide a misspelling.
-        from offline_rl.spec.config import default_values, unknown_key
-
-        return unknown_key(unknown[1], default_values(sys.argv[1:]))
-    if override := getattr(error, "override", None):
-        return f"{override} cannot be parsed. Text with unusual characters needs quotes: \"key='text'\"."
-    return re.sub(r"\n\t", " ", text.partition("Config search path")[0]).replace("\n\n", "\n").strip()

@@ -6,7 +6,7 @@ import re
 import warnings
 from pathlib import Path
 
-from offline_rl.cli.main import friendly_errors
+from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import say, show_table
 from offline_rl.core.errors import InputError
 from offline_rl.spec.studies import study_file

@@ -1,17 +1,14 @@
-"""File writes that a kill at any moment leaves whole, and content digests."""
+"""File writes that a kill at any moment leaves whole, and reads that check the format."""
 
-import hashlib
 import json
 import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from offline_rl.core.errors import InputError, blame
 
@@ -35,7 +32,7 @@ def strict(value: Any) -> Any:
         return {key: strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [strict(item) for item in value]
-    if isinstance(value, np.generic | np.ndarray):
+    if hasattr(value, "tolist"):  # NumPy's types. Importing it here would slow down --help.
         return strict(value.tolist())
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -58,27 +55,6 @@ def require_format(path: Path, found: int, newest: int) -> None:
         raise InputError(
             f"{path} has format {found}, and this release reads up to {newest}. Upgrade offline_rl."
         )
-
-
-def digest(*parts: Any) -> str:
-    """32 hex digits (MLflow allows 36) that identify arrays and JSON-like values."""
-    hasher = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            hasher.update(f"{part.dtype}{part.shape}".encode())
-            hasher.update(np.ascontiguousarray(part).data)
-        else:
-            hasher.update(json.dumps(part, sort_keys=True, default=str).encode())
-    return hasher.hexdigest()[:32]
-
-
-def digest_files(paths: Iterable[Path]) -> str:
-    """A digest of the files' contents, in sorted order of their paths."""
-    parts = []
-    for path in sorted(paths):
-        with path.open("rb") as file:
-            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(parts)
 
 
 def existing(path: str | Path, key: str) -> Path:

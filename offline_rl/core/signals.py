@@ -1,4 +1,4 @@
-"""Turns SIGTERM and Ctrl-C into ``Interrupted``, at once or at a safe point."""
+"""Holds SIGTERM and Ctrl-C back until a safe point."""
 
 import signal
 import threading
@@ -20,10 +20,6 @@ def handling(handler: Callable[[int, Any], None]) -> Iterator[None]:
     finally:
         for number, earlier in previous.items():
             signal.signal(number, earlier)
-
-
-def interrupt(signal_number: int, _frame: Any) -> None:
-    raise Interrupted(signal_number)
 
 
 @contextmanager

@@ -34,7 +34,8 @@ def _read_npz(path: Path) -> dict[str, Array]:
 
 def _read_hdf5(path: Path) -> dict[str, Array]:
     with h5py.File(path, "r") as file:
-        require_small_hdf5(path, file)
+        size = sum(item.nbytes for item in file.values() if isinstance(item, h5py.Dataset))
+        limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
         if "observations_0" not in file:
             wanted = (*REQUIRED, *OPTIONAL, "discrete_action")
             return {name: np.asarray(file[name][()]) for name in wanted if name in file}
@@ -47,11 +48,6 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
         terminals = ends.copy()
         terminals[last_rows] = [bool(file[f"terminated_{e}"][()]) for e in episodes]
         return {**arrays, "terminals": terminals, "episode_terminals": ends}
-
-
-def require_small_hdf5(path: Path, group: h5py.Group) -> None:
-    size = sum(item.nbytes for item in group.values() if isinstance(item, h5py.Dataset))
-    limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
 
 
 def _rows(path: Path, arrays: dict[str, Array]) -> Rows:

@@ -1,63 +1,23 @@
 """Reads Minari datasets, through a cache of flat arrays."""
 
 import json
-import os
-import re
-from contextlib import redirect_stdout
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import minari
 import numpy as np
-from filelock import FileLock
 from minari.dataset.minari_storage import MinariStorage
-from minari.storage.datasets_root_dir import get_dataset_path
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest_files
 from offline_rl.core.errors import InputError, blame
-from offline_rl.core.files import digest, digest_files, staged, workspace
+from offline_rl.core.files import staged, workspace
 from offline_rl.data import limits
 from offline_rl.data.assemble import Rows, assemble
 from offline_rl.data.gym_spaces import flatten, from_gym
 from offline_rl.data.transitions import Dataset, Origin
 
 CACHE_FORMAT = 1
-
-
-def folder_of(dataset_id: str) -> Path:
-    if not re.fullmatch(r"([\w-]+/)*[\w-]+-v\d+", dataset_id):
-        raise InputError(f"dataset.id={dataset_id} is no Minari id, such as D4RL/door/human-v2.")
-    return Path(get_dataset_path(dataset_id))
-
-
-def lock_for(dataset_id: str) -> FileLock:
-    return FileLock(get_dataset_path() / ".locks" / f"{digest(dataset_id)}.lock")
-
-
-def fetch(dataset_id: str) -> Path:
-    """The local folder of a dataset, which Minari downloads if need be."""
-    folder = folder_of(dataset_id)
-    if not folder.exists():
-        with lock_for(dataset_id):
-            if not folder.exists():
-                _download(dataset_id, folder)
-    return folder
-
-
-def _download(dataset_id: str, folder: Path) -> None:
-    # Minari takes any existing folder for a finished download, so it fills another root first.
-    root = get_dataset_path()
-    subject = f"dataset.id={dataset_id} is not in {root}, and its download failed"
-    with staged(folder) as draft, blame(subject), redirect_stdout(StringIO()):
-        scratch = draft.parent / ".root"
-        os.environ["MINARI_DATASETS_PATH"] = str(scratch)
-        try:
-            minari.download_dataset(dataset_id)
-        finally:
-            os.environ["MINARI_DATASETS_PATH"] = str(root)
-        (scratch / dataset_id).rename(draft)
 
 
 def read_minari(folder: Path) -> Dataset:
@@ -96,7 +56,6 @@ def _origin(metadata: dict[str, Any]) -> Origin:
     return Origin(
         task=task.get("task"),
         task_options=task.get("options", {}),
-        behavior_quality=task.get("behavior"),
         # A wrapper may change what the log means, and rebuilding it would run named code.
         env_id=None if env.get("additional_wrappers") else env.get("id"),
         env_kwargs=env.get("kwargs") or {},

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from offline_rl.core.arrays import Array
-from offline_rl.core.files import digest
+from offline_rl.core.digests import digest
 from offline_rl.data.spaces import Labels, Space, space_to_json
 
 ROW_FIELDS = ("obs", "actions", "rewards", "next_obs", "terminated", "episode", "weights")
@@ -94,6 +94,10 @@ class Transitions:
         spaces = [space_to_json(space) for space in (self.observation_space, self.action_space)]
         return digest(spaces, *arrays)
 
+    def horizon(self, gamma: float) -> float:
+        """The logging policy's discounted number of steps."""
+        return 1 / max(1 - gamma * (1 - float(self.mass @ self.terminated)), 1e-9)
+
     def value_range(self, gamma: float) -> tuple[float, float]:
         """The lowest and highest discounted return that the logged rewards allow."""
         low, high = float(self.rewards.min()), float(self.rewards.max())
@@ -132,7 +136,6 @@ class Origin:
 
     task: str | None = None
     task_options: dict[str, int] = field(default_factory=dict)
-    behavior_quality: float | None = None
     env_id: str | None = None
     env_kwargs: dict[str, object] = field(default_factory=dict)
     time_limit: int | None = None

@@ -16,8 +16,8 @@ from offline_rl.models.neighbors import Neighbors
 from offline_rl.models.table import FiniteModel
 from offline_rl.objectives.evaluation import read_outs
 from offline_rl.solvers import programs, saddle
+from offline_rl.solvers.checkpoints import Checkpointer
 from offline_rl.solvers.mirror_prox import SimplexGame, mirror_prox
-from offline_rl.solvers.progress import Checkpointer
 
 MIRROR_PROX_STEPS = 20_000
 MOST_BACKUPS = 1_000_000

@@ -9,7 +9,7 @@ from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.methods import baselines
-from offline_rl.methods.problem import Fit, Problem
+from offline_rl.methods.problem import Fit, Problem, Views
 from offline_rl.policies.base import Policy
 from offline_rl.policies.target import Target
 from offline_rl.solvers.progress import Observer
@@ -24,13 +24,13 @@ METHODS = {
     ("evaluation", "table", "mirror_prox"): "finite:fit_table",
     ("evaluation", "table", "gradient"): "trained:fit_table",
     ("evaluation", "neighbors", "exact"): "finite:fit_neighbors",
-    ("evaluation", "features", "exact"): "linear:fit_features",
+    ("evaluation", "features", "exact"): "features:fit_features",
     ("evaluation", "mlp", "gradient"): "trained:fit_networks",
     ("state_ratio", "table", "exact"): "baselines:fit_state_ratio",
     ("importance_sampling", "auto", "auto"): "baselines:fit_importance_sampling",
     ("cql_eval", "table", "exact"): "lower_bound:fit_exact",
-    ("cql_eval", "table", "gradient"): "trained:fit_lower_bound_table",
-    ("cql_eval", "mlp", "gradient"): "trained:fit_lower_bound_networks",
+    ("cql_eval", "table", "gradient"): "trained_lower_bound:fit_table",
+    ("cql_eval", "mlp", "gradient"): "trained_lower_bound:fit_networks",
     ("bc", "table", "exact"): "planning:fit_cloning",
     ("control_lp", "table", "exact"): "planning:fit_control_lp",
     ("control_lp", "table", "mirror_prox"): "planning:fit_control_lp",
@@ -65,7 +65,7 @@ def pose(
         data, spec.interval.refits or (TABLE_REFITS if data.finite else OTHER_REFITS), spec.seed
     )
     target, other = (Target(p, data, spec.seed) if p else None for p in (policy, mu))
-    return Problem(route(spec, data), data, blocks, target, other, observer or Observer())
+    return Problem(route(spec, data), Views(data, target, spec.gamma), blocks, other, observer or Observer())
 
 
 def variant(problem: Problem, algorithm: str, model: str = "auto") -> Problem:

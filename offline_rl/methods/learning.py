@@ -6,7 +6,7 @@ from offline_rl.methods import planning
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.methods.settings import network_settings, play, schedule
 from offline_rl.models.batches import LearningModel
-from offline_rl.models.mlp import LearningNetworks
+from offline_rl.models.mlp_learning import LearningNetworks
 from offline_rl.models.trainable_table import TrainableTable
 from offline_rl.objectives.evaluation import Lagrangian
 from offline_rl.policies.table import TablePolicy

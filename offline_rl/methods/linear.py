@@ -1,7 +1,6 @@
 """Evaluation with linear players on fixed features: ``model=features``, and an mlp's last layer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,19 +8,12 @@ from offline_rl.core.arrays import Array
 from offline_rl.data.blocks import Blocks
 from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit, Problem
-from offline_rl.models.kernels import Basis, KernelBasis
+from offline_rl.models.kernels import Basis
 from offline_rl.models.moments import accumulate, instruments
 from offline_rl.solvers.minimax import LinearMinimax
 from offline_rl.spec.catalog import OBJECTIVES
 
-LARGE_LOG = 60_000
-"""Above this many rows members differ little, and two serve in place of three."""
-
-PILOTS = ((0.3, 100.0), (0.5, 10.0), (0.7, 1.0))
-"""Kernels and ridge of the fits that only find the emphasis, relative to a member's."""
-
 PILOT_ROWS = 40_000
-MOST_KERNELS = 500
 RIDGE_ROWS = 1e-3
 """The default ridge counts as this many rows."""
 
@@ -105,43 +97,19 @@ def solve_member(
     return member
 
 
-def fit_features(problem: Problem) -> Fit:
-    """An ensemble in which each fit's ratio sets the next one's emphasis and kernel centres."""
-    data, log = problem.data, problem.log
-    rng = np.random.default_rng([problem.spec.seed, 7])
-    kernels = problem.spec.model.features or int(np.clip(len(data) // 20, 16, MOST_KERNELS))
-    ridge = default_ridge(problem)
-    fenchel = problem.spec.algorithm.objective == "fenchel"
-    emphasis, fitted = np.ones(len(data)), []
-    stages = [*PILOTS, *[(1.0, 1.0)] * (2 if len(data) > LARGE_LOG else 3)]
-    for stage, (size, stiffness) in enumerate(stages):
-        chances = data.mass * np.sqrt(emphasis)
-        centers = rng.choice(len(data), max(int(size * kernels), 4), p=chances / chances.sum())
-        basis, pilot = KernelBasis(log.pairs(centers), rng), stage < len(PILOTS)
-        fitted.append(
-            solve_member(
-                problem, basis, emphasis, stiffness * ridge, rng if pilot else None, fenchel and not pilot
-            )
-        )
-        emphasis = emphasis_from([member.ratios for member in fitted[-3:]], data.mass)
-        problem.observer.advance(stage + 1, len(stages))
-    fit = combine(problem, fitted[len(PILOTS) :])
-    return replace(fit, settings={"model.features": kernels, "model.ridge": ridge})
+def shares_of(members: Sequence[Member], mass: Array) -> Array:
+    """A member that is near a singularity has huge ratios, and counts for little."""
+    shares = np.array([1 / max(float(mass @ member.ratios**2), 1e-300) for member in members])
+    return np.asarray(shares / shares.sum())
 
 
 def combine(problem: Problem, members: Sequence[Member]) -> Fit:
-    """Averages the members. One that is near a singularity has huge ratios, and counts for little."""
+    """Averages the members."""
     data = problem.data
-    shares = np.array([1 / max(float(data.mass @ member.ratios**2), 1e-300) for member in members])
-    shares /= shares.sum()
-    values = np.array([member.solution.value for member in members])
-    value = float(shares @ values)
+    shares = shares_of(members, data.mass)
+    value = float(shares @ [member.solution.value for member in members])
     ratios = shares @ np.array([member.ratios for member in members])
     measures = {"unsupported_share": _unlogged_share(problem, ratios)}
-    if len(members) > 1:
-        measures["model_spread"] = float(
-            np.sqrt(shares @ (values - value) ** 2 * len(members) / (len(members) - 1))
-        )
     if problem.blocks.count >= 5:
         bellman, flow = members[int(shares.argmax())].held_out()
         measures |= {"heldout_bellman_residual": bellman, "heldout_flow_residual": flow}

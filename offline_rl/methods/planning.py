@@ -12,9 +12,9 @@ from offline_rl.methods.finite import MIRROR_PROX_STEPS
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.trainable_table import learned_table
 from offline_rl.solvers import programs
+from offline_rl.solvers.checkpoints import Checkpointer
 from offline_rl.solvers.convex_control import solve_regularized
 from offline_rl.solvers.mirror_prox import SimplexGame, mirror_prox
-from offline_rl.solvers.progress import Checkpointer
 from offline_rl.solvers.saddle import on_arrays
 
 DEFAULT_ALPHA = 0.1

@@ -21,19 +21,12 @@ from offline_rl.spec.schema import Spec
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """A log and, for evaluation, a target. It holds no environment, and so no true value."""
+class Views:
+    """A log and a target as the models see them, built once for all the estimators that run on them."""
 
-    spec: Spec
     data: Transitions
-    blocks: Blocks
-    given_target: Target | None = None
-    mu: Target | None = None
-    observer: Observer = field(default_factory=Observer)
-
-    @property
-    def gamma(self) -> float:
-        return self.spec.gamma
+    given_target: Target | None
+    gamma: float
 
     @property
     def target(self) -> Target:
@@ -46,12 +39,47 @@ class Problem:
 
     @cached_property
     def table_model(self) -> FiniteModel:
-        """The table under the target. The fit and its diagnostics share its solved systems."""
         return self.table.evaluating(self.table.at_pairs(self.target.by_state), self.gamma)
 
     @cached_property
     def log(self) -> EncodedLog:
         return EncodedLog(self.data, self.target)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A log and, for evaluation, a target. It holds no environment, and so no true value."""
+
+    spec: Spec
+    views: Views
+    blocks: Blocks
+    mu: Target | None = None
+    observer: Observer = field(default_factory=Observer)
+
+    @property
+    def gamma(self) -> float:
+        return self.spec.gamma
+
+    @property
+    def data(self) -> Transitions:
+        return self.views.data
+
+    @property
+    def target(self) -> Target:
+        return self.views.target
+
+    @property
+    def table(self) -> Table:
+        return self.views.table
+
+    @property
+    def table_model(self) -> FiniteModel:
+        """The table under the target."""
+        return self.views.table_model
+
+    @property
+    def log(self) -> EncodedLog:
+        return self.views.log
 
     @cached_property
     def divergence(self) -> Divergence | None:
@@ -84,7 +112,8 @@ class Problem:
         )
 
     def reweighted(self, block_weights: Array) -> "Problem":
-        return replace(self, data=self.blocks.reweight(self.data, block_weights), observer=Observer())
+        views = replace(self.views, data=self.blocks.reweight(self.data, block_weights))
+        return replace(self, views=views, observer=Observer())
 
 
 @dataclass(frozen=True, eq=False)

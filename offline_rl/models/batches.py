@@ -77,8 +77,7 @@ class TrainableModel(ABC):
 
     @property
     def horizon(self) -> float:
-        """The logging policy's discounted number of steps."""
-        return 1 / (1 - self.gamma * (1 - float(self.data.mass @ self.data.terminated)))
+        return self.data.horizon(self.gamma)
 
     def value_scale(self) -> Scale:
         """For a function that stands for Q, starting from the log's own average."""
@@ -86,11 +85,21 @@ class TrainableModel(ABC):
         average = float(self.data.mass @ self.data.rewards)
         return Scale(unit, average * self.horizon, unit * self.horizon**0.5)
 
-    def values(self, critic: Critic, batch: Batch, choices: Choices) -> list[Values]:
-        """Each member of ``critic`` under the policy that made ``choices``."""
+    def values(
+        self, critic: Critic, batch: Batch, choices: Choices, semi_gradient: bool = False
+    ) -> list[Values]:
+        """Each member of ``critic`` under the policy that made ``choices``.
+
+        With ``semi_gradient``, only Q at the logged pairs has a gradient, which halves the backward pass.
+        """
         (next_actions, next_weights), (start_actions, start_weights) = choices
         queries = (batch.next_states, next_actions), (batch.starts, start_actions)
-        logged, following, starting = critic((batch.states, batch.actions), *queries)
+        if semi_gradient:
+            (logged,) = critic((batch.states, batch.actions))
+            with torch.no_grad():
+                following, starting = critic(*queries)
+        else:
+            logged, following, starting = critic((batch.states, batch.actions), *queries)
         next_q = batch.expect((following * next_weights).sum(2))
         start = (starting * start_weights).sum(2) @ batch.start_weight
         return [self.pack(batch, *member) for member in zip(logged[..., 0], next_q, start, strict=True)]
@@ -106,9 +115,9 @@ class EvaluationModel(TrainableModel):
     def kernel(self, batch: Batch) -> tuple[int, Callable[[Tensor], Values]]:
         """The size of a basis that is orthonormal under d^D, and the function of given weights."""
 
-    def target_values(self, critic: Critic, batch: Batch) -> list[Values]:
+    def target_values(self, critic: Critic, batch: Batch, semi_gradient: bool = False) -> list[Values]:
         assert batch.target is not None
-        return self.values(critic, batch, batch.target)
+        return self.values(critic, batch, batch.target, semi_gradient)
 
 
 class LearningModel(TrainableModel):

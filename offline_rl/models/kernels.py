@@ -30,13 +30,14 @@ class KernelBasis:
     def __init__(self, candidates: Array, rng: np.random.Generator) -> None:
         centers = torch.as_tensor(np.unique(candidates, axis=0), dtype=torch.float64)
         count, dimensions = centers.shape
-        distances = torch.cdist(centers, centers).sort(dim=1).values
+        distances = torch.from_numpy(np.sort(torch.cdist(centers, centers).numpy()))
         ranks = np.exp(rng.uniform(np.log(NARROWEST_RANK), np.log(max(count / 4, NARROWEST_RANK)), count))
         widths = distances[np.arange(count), np.minimum(ranks.astype(int), count - 1)].clamp(min=0.02)
         # −|z − c|²/2h² is linear in (z, |z|², 1), so one product gives every exponent.
         squares = centers.square().sum(1, keepdim=True)
         exponent = torch.cat([centers, torch.full_like(squares, -0.5), -squares / 2], dim=1)
-        self._exponent = (exponent.T / widths.square()).float()
+        # In base 2, which torch computes several times quicker.
+        self._exponent = (exponent.T / widths.square() / np.log(2)).float()
         terms = torch.triu_indices(dimensions + 1, dimensions + 1)
         if dimensions > MOST_CROSSED_DIMENSIONS:
             terms = terms[:, (terms[0] == terms[1]) | (terms[1] == dimensions)]
@@ -51,11 +52,13 @@ class KernelBasis:
         pairs = torch.cat([states[:, None].expand(-1, actions.shape[1], -1), actions], dim=2)
         one = torch.ones_like(pairs[..., :1])
         lifted = torch.cat([pairs, pairs.square().sum(2, keepdim=True), one], dim=2)
-        kernels = states.new_zeros(len(states), self._exponent.shape[1])
-        for k in range(actions.shape[1]):
-            # The floor keeps subnormal numbers, which are very slow, out of later products.
-            values = (lifted[:, k] @ self._exponent).clamp_(min=-30).exp_()
-            kernels.addcmul_(values, weights[:, k, None])
+        kernels = self._kernels(lifted[:, 0]).mul_(weights[:, :1])
+        for k in range(1, actions.shape[1]):
+            kernels.addcmul_(self._kernels(lifted[:, k]), weights[:, k, None])
         affine = torch.cat([pairs, one], dim=2)
         products = (affine * weights[..., None]).transpose(1, 2) @ affine
-        return torch.cat([kernels, products.flatten(1)[:, self._terms]], dim=1)
+        return torch.cat([kernels, products.flatten(1).index_select(1, self._terms)], dim=1)
+
+    def _kernels(self, lifted: Tensor) -> Tensor:
+        # The floor keeps subnormal numbers, which are very slow, out of later products.
+        return torch.mm(lifted, self._exponent).clamp_(min=-43).exp2_()

@@ -25,7 +25,7 @@ class Perceptrons(nn.Module):
             self.biases.append(torch.empty(members, 1, fan_out).uniform_(-bound, bound))
         # A plain list is several times quicker to walk than a ParameterList.
         self.layers: list[tuple[Tensor, Tensor]] = list(zip(self.weights, self.biases, strict=True))
-        self._wide = wide.AVAILABLE and not smooth and min(hidden) >= wide.NARROWEST
+        self._wide = wide.AVAILABLE and min(hidden) >= wide.NARROWEST
 
     def hidden(self, inputs: Tensor, frozen: bool = False) -> Tensor:
         *layers, _ = self._layers(frozen)
@@ -40,15 +40,15 @@ class Perceptrons(nn.Module):
         layers = self._layers(frozen)
         weight, bias = layers[-1]
         if self._wide and inputs.is_cpu:
-            return wide.forward(inputs.expand(len(weight), -1, -1), layers)
+            return wide.forward(inputs.expand(len(weight), -1, -1), layers, self.smooth)
         return torch.baddbmm(bias, self.hidden(inputs, frozen), weight)
 
     @torch.no_grad()
     def rough(self, inputs: Tensor) -> Tensor:
         """``forward`` to about three digits, which may be several times quicker."""
-        return (
-            wide.rough_forward(inputs, self.layers) if self._wide and inputs.is_cpu else self.forward(inputs)
-        )
+        if wide.AVAILABLE and inputs.is_cpu:
+            return wide.rough_forward(inputs, self.layers, self.smooth)
+        return self.forward(inputs)
 
     def _layers(self, frozen: bool) -> list[tuple[Tensor, Tensor]]:
         return [(w.detach(), b.detach()) for w, b in self.layers] if frozen else self.layers

@@ -1,4 +1,4 @@
-"""Wide ReLU networks on x86 processors, through oneDNN's fused layers.
+"""Large networks on x86 processors, through oneDNN's fused layers.
 
 Torch's default matrix product runs at half this speed on AMD processors, and makes separate
 passes for the bias and the activation. The tests hold both paths to the same gradients.
@@ -9,14 +9,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 _CAPABILITIES = torch.cpu.get_capabilities()
 AVAILABLE = torch.backends.mkldnn.is_available() and bool(_CAPABILITIES.get("avx2"))
 NATIVE_BFLOAT16 = any(_CAPABILITIES.get(name) for name in ("avx512_bf16", "amx_bf16"))
 NARROWEST = 128
-"""Below this width, oneDNN's cost per call outweighs its speed."""
+"""Below this width, oneDNN's cost per call outweighs its speed on a minibatch."""
 
-CACHED_ROWS = 768
+CACHED_ACTIVITIES = 200_000
+"""``rough_forward`` takes so few rows at a time that a layer's output stays in the cache."""
 
 Layers = Sequence[tuple[Tensor, Tensor]]
 
@@ -26,43 +28,44 @@ def _product(rows: Tensor, matrix: Tensor, bias: Tensor | None = None, then: str
     return result
 
 
-def _activities(rows: Tensor, layers: Layers) -> list[Tensor]:
-    """One member's input, each hidden layer, and its output."""
-    activities = [rows]
-    for depth, (weight, bias) in enumerate(layers, start=1):
-        activities.append(_product(activities[-1], weight, bias, "relu" if depth < len(layers) else "none"))
-    return activities
-
-
 def _member(layers: Layers, member: int) -> Layers:
     return [(weight[member], bias[member, 0]) for weight, bias in layers]
 
 
-class _Network(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, inputs: Tensor, *parameters: Tensor) -> Tensor:
-        layers = list(zip(parameters[::2], parameters[1::2], strict=True))
-        context.members = [_member(layers, member) for member in range(len(inputs))]
-        context.activities = [_activities(*pair) for pair in zip(inputs, context.members, strict=True)]
-        return torch.stack([activities.pop() for activities in context.activities])
+class _Pass:
+    """One member's forward pass, with what its backward pass needs."""
 
-    @staticmethod
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        for_inputs, for_weights = context.needs_input_grad[:2]
-        found: list[list[Tensor]] = [[] for _ in context.needs_input_grad]
-        for gradient, layers, activities in zip(upstream, context.members, context.activities, strict=True):
-            for depth in reversed(range(len(layers))):
-                below = activities[depth]
-                if for_weights:
-                    found[2 * depth + 1].append(_weight_gradient(below, gradient))
-                    found[2 * depth + 2].append(gradient.sum(0, keepdim=True))
-                if depth:
-                    gradient = torch.ops.aten.threshold_backward(
-                        _product(gradient, layers[depth][0].T), below, 0
-                    )
-                elif for_inputs:
-                    found[0].append(gradient @ layers[0][0].T)
-        return tuple(torch.stack(parts) if parts else None for parts in found)
+    def __init__(self, rows: Tensor, layers: Layers, smooth: bool) -> None:
+        self._layers, self._smooth = layers, smooth
+        self._activities = [rows]
+        self._drives: list[Tensor] = []
+        for weight, bias in layers[:-1]:
+            drive = _product(self._activities[-1], weight, bias, "none" if smooth else "relu")
+            self._drives.append(drive)
+            self._activities.append(functional.silu(drive) if smooth else drive)
+        self.output = _product(self._activities[-1], *layers[-1])
+
+    def gradients(self, gradient: Tensor, for_input: bool, for_weights: bool) -> list[Tensor | None]:
+        """Of the input, and then of each layer's weight and bias."""
+        found: list[Tensor | None] = [None] * (1 + 2 * len(self._layers))
+        for depth, (weight, _) in reversed(list(enumerate(self._layers))):
+            if for_weights:
+                found[2 * depth + 1] = _weight_gradient(self._activities[depth], gradient)
+                found[2 * depth + 2] = gradient.sum(0, keepdim=True)
+            if depth:
+                gradient = self._through_activation(_product(gradient, weight.T), self._drives[depth - 1])
+            elif for_input:
+                found[0] = gradient @ weight.T
+        return found
+
+    def _through_activation(self, gradient: Tensor, drive: Tensor) -> Tensor:
+        aten = torch.ops.aten
+        result: Tensor = (
+            aten.silu_backward(gradient, drive)
+            if self._smooth
+            else aten.threshold_backward(gradient, drive, 0)
+        )
+        return result
 
 
 def _weight_gradient(below: Tensor, gradient: Tensor) -> Tensor:
@@ -71,21 +74,40 @@ def _weight_gradient(below: Tensor, gradient: Tensor) -> Tensor:
     return below.T @ gradient if below.shape[1] < gradient.shape[1] else (gradient.T @ below).T
 
 
-def forward(inputs: Tensor, layers: Layers) -> Tensor:
+def _stack(members: Sequence[Tensor]) -> Tensor:
+    return members[0][None] if len(members) == 1 else torch.stack(list(members))
+
+
+class _Network(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, smooth: bool, inputs: Tensor, *parameters: Tensor) -> Tensor:
+        layers = list(zip(parameters[::2], parameters[1::2], strict=True))
+        context.passes = [_Pass(rows, _member(layers, m), smooth) for m, rows in enumerate(inputs)]
+        return torch.stack([each.output for each in context.passes])
+
+    @staticmethod
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        wanted = context.needs_input_grad[1:3]
+        found = [each.gradients(part, *wanted) for each, part in zip(context.passes, upstream, strict=True)]
+        return None, *(None if parts[0] is None else _stack(parts) for parts in zip(*found, strict=True))
+
+
+def forward(inputs: Tensor, layers: Layers, smooth: bool) -> Tensor:
     """``inputs`` is ``[members, rows, size]``."""
-    result: Tensor = _Network.apply(inputs, *(tensor for layer in layers for tensor in layer))  # type: ignore[no-untyped-call]
+    result: Tensor = _Network.apply(smooth, inputs, *(tensor for layer in layers for tensor in layer))  # type: ignore[no-untyped-call]
     return result
 
 
-def rough_forward(rows: Tensor, layers: Layers) -> Tensor:
+def rough_forward(rows: Tensor, layers: Layers, smooth: bool) -> Tensor:
     """Without gradients. The hidden layers use bfloat16 where the processor has it."""
     dtype = torch.bfloat16 if NATIVE_BFLOAT16 else rows.dtype
+    parts = rows.to(dtype).split(max(CACHED_ACTIVITIES // layers[0][0].shape[2], 1))
     outputs = []
     for member in range(len(layers[0][0])):
         *hidden, (last, offset) = _member(layers, member)
         hidden = [(weight.to(dtype), bias.to(dtype)) for weight, bias in hidden]
-        for activity in rows.to(dtype).split(CACHED_ROWS):
+        for activity in parts:
             for weight, bias in hidden:
-                activity = _product(activity, weight, bias, "relu")
+                activity = _product(activity, weight, bias, "swish" if smooth else "relu")
             outputs.append(_product(activity.float(), last, offset))
     return torch.cat(outputs).view(len(layers[0][0]), len(rows), -1)

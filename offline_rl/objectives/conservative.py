@@ -1,4 +1,4 @@
-"""The inner maximum of CQL(R) (Kumar et al., 2020): max_μ E_μ[Q] − D_f(μ‖ρ).
+"""The inner maximum of CQL(R) (Kumar et al., 2020): max_μ E_μ[Q] − τ D_f(μ‖ρ).
 
 Candidate actions lie along the last axis. ``prior`` is ρ over them and sums to 1.
 """
@@ -11,7 +11,6 @@ from offline_rl.objectives.divergences import Divergence, KullbackLeibler
 BISECTIONS = 30
 
 
-@torch.no_grad()
 def adversary(q: Tensor, prior: Tensor, divergence: Divergence) -> Tensor:
     """μ* = ρ (f₊*)′(Q − λ), with the λ at which it sums to 1."""
     if isinstance(divergence, KullbackLeibler):
@@ -28,15 +27,18 @@ def adversary(q: Tensor, prior: Tensor, divergence: Divergence) -> Tensor:
     return weights / weights.sum(-1, keepdim=True)
 
 
-def divergence_from(mu: Tensor, prior: Tensor, divergence: Divergence) -> Tensor:
-    """D_f(μ‖ρ)."""
-    return (prior * divergence.f((mu / prior).where(prior > 0, 1.0))).sum(-1)
+def inner_maximum(
+    q: Tensor, prior: Tensor, divergence: Divergence | None, temperature: float = 1.0
+) -> tuple[Tensor, Tensor]:
+    """The maximum, and μ*, which is ρ if there is no divergence.
 
-
-def inner_maximum(q: Tensor, prior: Tensor, divergence: Divergence) -> Tensor:
-    """Its gradient is the μ*-weighted mean of ∇Q, so μ* can be held fixed."""
-    mu = adversary(q, prior, divergence)
-    return (mu * q).sum(-1) - divergence_from(mu, prior, divergence)
+    The maximum's gradient is the μ*-weighted mean of ∇Q, so μ* is held fixed.
+    """
+    if divergence is None:
+        return (prior * q).sum(-1), prior.expand_as(q)
+    mu = adversary(q.detach() / temperature, prior, divergence)
+    distance = (prior * divergence.f((mu / prior).where(prior > 0, 1.0))).sum(-1)
+    return (mu * q).sum(-1) - temperature * distance, mu
 
 
 def draw(mu: Tensor) -> Tensor:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
-from offline_rl.core.files import digest
 from offline_rl.data.cells import as_label
 from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Label, Labels, positions

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest, digest_files
 from offline_rl.core.errors import InputError, blame
-from offline_rl.core.files import digest, digest_files
 from offline_rl.data.spaces import Label
 from offline_rl.policies.base import Policy
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
-from offline_rl.core.files import digest
 from offline_rl.data.spaces import Labels, Space, Vectors, positions, space_to_json
 from offline_rl.policies.base import Policy
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest, digest_files
 from offline_rl.core.errors import InputError, blame
-from offline_rl.core.files import digest, digest_files
 from offline_rl.data.spaces import Label, Labels, Space
 from offline_rl.policies.base import Policy
-from offline_rl.policies.target import column_labels
+from offline_rl.policies.query import column_labels
 
 NEEDS_EXTRA = "ONNX policies need the `onnx` extra: pip install '.[onnx]'."
 ACTIONS_PROPERTY = "offline_rl.actions"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
-from offline_rl.core.files import digest
 from offline_rl.data.spaces import Label, Labels, positions
 from offline_rl.policies.base import Policy
 

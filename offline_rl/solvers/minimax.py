@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from offline_rl.core.arrays import Array
 from offline_rl.mdp.chain import per_step
@@ -40,7 +39,7 @@ class LinearMinimax:
 
     def __init__(self, moments: Moments, gamma: float, ridge: float) -> None:
         self._moments, self._gamma = moments, gamma
-        spectrum, directions = linalg.eigh(moments.gram)
+        spectrum, directions = np.linalg.eigh(moments.gram)
         kept = spectrum > SMALLEST_EIGENVALUE
         self.whitening: Array = directions[:, kept] / np.sqrt(spectrum[kept])
         self._trust = spectrum[kept] / (spectrum[kept] + ridge)

@@ -14,7 +14,8 @@ from scipy import sparse
 
 from offline_rl.core import signals
 from offline_rl.core.arrays import Array
-from offline_rl.solvers.progress import Checkpointer, Observer, curve_due
+from offline_rl.solvers.checkpoints import Checkpointer
+from offline_rl.solvers.progress import Observer, curve_due
 
 CHUNK = 100
 SAFE_STEP = 0.25

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from offline_rl.core.arrays import Array
-from offline_rl.core.files import digest
+from offline_rl.core.digests import digest
 from offline_rl.policies.base import Policy
 from offline_rl.tasks.base import reference_name
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import gymnasium
 import numpy as np
 
-from offline_rl.core.files import digest
+from offline_rl.core.digests import digest
 from offline_rl.data import limits
-from offline_rl.data.minari_reader import folder_of, lock_for, read_minari
+from offline_rl.data.minari_reader import read_minari
+from offline_rl.data.minari_store import folder_of, lock_for
 from offline_rl.data.minari_writer import write_minari
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.spec.schema import DatasetSpec
@@ -26,7 +27,7 @@ def task_log(spec: DatasetSpec) -> Dataset:
     if spec.states and spec.actions:
         options = {"states": spec.states, "actions": spec.actions, "seed": seed}
     task = make_task(spec.name, **options)
-    origin = Origin(spec.name, options, spec.behavior, task.env_id, time_limit=task.time_limit)
+    origin = Origin(spec.name, options, task.env_id, time_limit=task.time_limit)
     settings = digest(options, spec.behavior)[:8]
     dataset_id = f"offline_rl/{spec.name}/{episodes}x{horizon}-seed{seed}-{settings}-v{COLLECTION_VERSION}"
 

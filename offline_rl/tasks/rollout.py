@@ -11,7 +11,7 @@ from offline_rl.data.assemble import Rows, assemble
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.policies.base import Policy
-from offline_rl.policies.target import query
+from offline_rl.policies.query import query
 from offline_rl.tasks.base import Simulator
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 
-from offline_rl.core.files import digest, workspace, write_json
+from offline_rl.core.digests import digest
+from offline_rl.core.files import workspace, write_json
 from offline_rl.tracking import store
 from offline_rl.tracking.journal import FORMAT, Journal, lock_of
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from offline_rl.core.files import digest, digest_files
+from offline_rl.core.digests import digest, digest_files
 from offline_rl.data.transitions import Dataset
 from offline_rl.policies.base import Policy
 from offline_rl.spec.catalog import OBJECTIVES

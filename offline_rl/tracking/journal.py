@@ -13,7 +13,8 @@ from typing import Any, Literal
 
 from filelock import FileLock
 
-from offline_rl.core.files import digest, read_json, workspace, write_json
+from offline_rl.core.digests import digest
+from offline_rl.core.files import read_json, workspace, write_json
 from offline_rl.tracking.identity import Identity
 
 FORMAT = 1

@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
+from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
-from offline_rl.core.files import digest, staged, workspace
+from offline_rl.core.files import staged, workspace
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -86,9 +86,7 @@ class ConservativeGame(Game):
             logged, q = self.critic((batch.states, batch.actions), (batch.states, actions))
         else:
             q = self.critic.score(batch.states, actions)
-        with torch.no_grad():
-            mu, penalty = self._adversary(q, prior)
-        highest = (mu * q).sum(2) - penalty
+        highest, mu = conservative.inner_maximum(q, prior, settings.divergence, settings.temperature)
         if actions is not None and settings.one_sample:
             # Each critic has its own μ*, and so its own draw.
             picks = conservative.draw(mu)[..., None].expand(-1, -1, -1, actions.shape[2])
@@ -97,14 +95,6 @@ class ConservativeGame(Game):
             logged, own = both[..., :1], both[..., 1]
             highest = highest + (own - own.detach())
         return logged[..., 0], (highest - logged[..., 0]) @ batch.weight
-
-    def _adversary(self, q: Tensor, prior: Tensor) -> tuple[Tensor, Tensor | float]:
-        """μ*, and τ D_f(μ*‖ρ)."""
-        divergence, temperature = self.settings.divergence, self.settings.temperature
-        if divergence is None:
-            return prior.expand_as(q), 0.0
-        mu = conservative.adversary(q / temperature, prior, divergence)
-        return mu, temperature * conservative.divergence_from(mu, prior, divergence)
 
     def _td(self, batch: Batch, logged: Tensor) -> Tensor:
         with torch.no_grad():

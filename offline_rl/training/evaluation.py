@@ -39,6 +39,7 @@ class EvaluationGame(Game):
 
     model: EvaluationModel
     has_q = True
+    semi_gradient = False
 
     def __init__(
         self, model: EvaluationModel, schedule: Schedule, players: Sequence[Scale], anchored: bool
@@ -55,7 +56,7 @@ class EvaluationGame(Game):
         return None
 
     def loss(self, batch: Batch) -> Tensor:
-        players = self.model.target_values(self.critic, batch)
+        players = self.model.target_values(self.critic, batch, self.semi_gradient)
         loss = self.objective(batch, players)
         return loss + self.bounded_td(players[-1]) if self.anchored else loss
 
@@ -123,6 +124,8 @@ class FenchelGame(EvaluationGame):
 
 class FittedQGame(EvaluationGame):
     """Q descends the temporal difference."""
+
+    semi_gradient = True
 
     def __init__(self, model: EvaluationModel, schedule: Schedule) -> None:
         super().__init__(model, schedule, [model.value_scale()], anchored=False)
@@ -204,6 +207,8 @@ class QFunctionGame(DiscriminatedGame):
 
 class ConservativeEvaluationGame(EvaluationGame):
     """Q descends the temporal difference plus α (E_μ[Q] − E_D[Q]), or plus α E_μ[Q] alone."""
+
+    semi_gradient = True
 
     def __init__(
         self,

@@ -12,7 +12,8 @@ from pytorch_lightning.plugins.environments import LightningEnvironment  # type:
 
 from offline_rl.core import signals
 from offline_rl.core.arrays import chunks
-from offline_rl.solvers.progress import CURVE_POINTS, Checkpointer, Observer, curve_due
+from offline_rl.solvers.checkpoints import Checkpointer
+from offline_rl.solvers.progress import CURVE_POINTS, Observer, curve_due
 from offline_rl.training.game import Game
 
 MOST_UPDATES_A_STEP = 50
@@ -30,7 +31,7 @@ def train(
 ) -> SomeGame:
     """Build the game under ``seed`` and play it out, from the observer's checkpoint if it exists."""
     checkpointer = Checkpointer(observer.checkpoint, checkpoint_seconds)
-    with _seeded(seed, device), _quiet_and_fast():
+    with seeded(seed, device), _quiet_and_fast():
         game = build().to(device)
         if state := checkpointer.load():
             game.restore(state)
@@ -58,7 +59,7 @@ def train(
 
 def measure(game: Game) -> dict[str, float]:
     """The game's report on its model's probe, without disturbing the training's random stream."""
-    with torch.no_grad(), _seeded(0, game.device):
+    with torch.no_grad(), seeded(0, game.device):
         return {name: float(value) for name, value in game.report(game.model.probe()).items()}
 
 
@@ -89,9 +90,13 @@ class _Watcher(Callback):
 
 
 @contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+        # Not torch.manual_seed, which takes a millisecond and reseeds every other device too.
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         yield
 
 

@@ -5,10 +5,11 @@ from offline_rl.networks.layers import Perceptrons
 
 
 @pytest.mark.parametrize("frozen", [False, True])
-def test_wide_networks_match_plain_torch(frozen):
+@pytest.mark.parametrize(("members", "smooth"), [(1, False), (2, False), (3, True)])
+def test_wide_networks_match_plain_torch(frozen, members, smooth):
     torch.manual_seed(0)
-    network = Perceptrons(5, [128, 160], 3, members=2, smooth=False)
-    inputs = torch.randn(900, 5, requires_grad=True)
+    network = Perceptrons(5, [128, 160], 3, members, smooth)
+    inputs = torch.randn(1700, 5, requires_grad=True)
     weight, bias = network.layers[-1]
     plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
     assert torch.allclose(quick, plain, atol=1e-5)

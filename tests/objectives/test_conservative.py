@@ -26,13 +26,13 @@ def test_the_inner_maximum_matches_a_numerical_one(name, seed):
         constraints={"type": "eq", "fun": lambda mu: mu.sum() - 1},
         options={"ftol": 1e-13, "maxiter": 500},
     )
-    assert float(conservative.inner_maximum(q, prior, f)) == pytest.approx(-found.fun, abs=1e-5)
+    assert float(conservative.inner_maximum(q, prior, f)[0]) == pytest.approx(-found.fun, abs=1e-5)
 
 
 @given(seeds)
 def test_kl_gives_log_sum_exp_and_chi2_the_variance_form(seed):
     q, prior = candidates(seed, 0.45)
-    kl, chi2 = (float(conservative.inner_maximum(q, prior, DIVERGENCES[n])) for n in ("kl", "chi2"))
+    kl, chi2 = (float(conservative.inner_maximum(q, prior, DIVERGENCES[n])[0]) for n in ("kl", "chi2"))
     mean = prior @ q
     assert kl == pytest.approx(float(torch.logsumexp(q + prior.log(), 0)))
     assert chi2 == pytest.approx(float(mean + prior @ (q - mean) ** 2 / 2 - 0.5))
@@ -41,5 +41,6 @@ def test_kl_gives_log_sum_exp_and_chi2_the_variance_form(seed):
 @pytest.mark.parametrize("name", DIVERGENCES)
 def test_an_action_outside_the_prior_gets_no_weight(name):
     q, prior = torch.tensor([0.0, 50.0, 1.0]), torch.tensor([0.5, 0.0, 0.5])
-    assert conservative.adversary(q, prior, DIVERGENCES[name])[1] == 0
-    assert conservative.inner_maximum(q, prior, DIVERGENCES[name]) < 1.01
+    highest, mu = conservative.inner_maximum(q, prior, DIVERGENCES[name])
+    assert mu[1] == 0
+    assert highest < 1.01

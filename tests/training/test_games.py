@@ -10,7 +10,7 @@ from offline_rl.core.errors import Interrupted
 from offline_rl.methods import learning
 from offline_rl.methods.fit import fit, pose
 from offline_rl.methods.settings import network_settings
-from offline_rl.models.mlp import LearningNetworks
+from offline_rl.models.mlp_learning import LearningNetworks
 from offline_rl.solvers.progress import Observer
 from offline_rl.spec.config import compose
 from tests.helpers import task
@@ -79,7 +79,7 @@ class Stopper(Observer):
 def test_an_interrupted_run_resumes_bit_for_bit(name, settings, tmp_path):
     settings = {**settings, "solver.steps": 200}
     straight = fit(problem_for(name, **settings))
-    with signals.handling(signals.interrupt), pytest.raises(Interrupted):
+    with signals.handling(lambda *_: None), pytest.raises(Interrupted):
         fit(problem_for(name, Stopper(tmp_path / "state.pt", stop_at=100), **settings))
     second = Stopper(tmp_path / "state.pt")
     resumed = fit(problem_for(name, second, **settings))

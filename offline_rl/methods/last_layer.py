@@ -1,0 +1,35 @@
+"""Finishes an mlp's evaluation with an exact solve on its last hidden layers."""
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.methods import linear
+from offline_rl.methods.problem import Fit, Problem
+from offline_rl.models.hidden_basis import HiddenBasis
+from offline_rl.networks.layers import Perceptrons
+from offline_rl.training import evaluation
+
+MOST_LAST_LAYER_FEATURES = 1_500
+
+
+def solve_last_layer(problem: Problem, game: evaluation.EvaluationGame, ratios: Array | None) -> Fit:
+    """Solves the minimax on the networks' hidden layers, emphasised by the ratio they learned.
+
+    Gradient steps fix a ratio's shape long before its slow modes, on which the estimate depends.
+    """
+    data, network = problem.data, game.critic.network
+    assert isinstance(network, Perceptrons)
+    count = len(game.critic.units)
+    usable = [m for m in range(count) if all(w[m].isfinite().all() for w in network.weights)]
+    actions = data.action_space.size if data.discrete_actions else None
+    basis = HiddenBasis(network, usable, actions)
+    if basis.size > MOST_LAST_LAYER_FEATURES:
+        basis = HiddenBasis(network, [count - 1], actions)
+    history = [np.ones(len(data)) if ratios is None else linear.emphasis_from([ratios], data.mass)]
+    ridge, rng = linear.default_ridge(problem), np.random.default_rng([problem.spec.seed, 7])
+    for stiffness in (100, 10):
+        emphasis = linear.emphasis_from(history, data.mass)
+        pilot = linear.solve_member(problem, basis, emphasis, stiffness * ridge, rng)
+        history.append(linear.emphasis_from([pilot.ratios], data.mass))
+    emphasis = linear.emphasis_from(history, data.mass)
+    return linear.combine(problem, [linear.solve_member(problem, basis, emphasis, ridge)])
