@@ -12,12 +12,14 @@ from offline_rl.cli import sweep
 from offline_rl.cli.arguments import plan
 from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import complain
+from offline_rl.cli.process import spare_the_collector
 from offline_rl.cli.stopping import STOP
 from offline_rl.core.errors import Interrupted
 from offline_rl.spec.locations import CONF
 
 
 def main() -> None:
+    spare_the_collector()
     debug = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors for us to word.
 

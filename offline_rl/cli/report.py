@@ -8,11 +8,13 @@ from pathlib import Path
 
 from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import say, show_table
+from offline_rl.cli.process import spare_the_collector
 from offline_rl.core.errors import InputError
 from offline_rl.spec.studies import study_file
 
 
 def main() -> None:
+    spare_the_collector()
     parser = argparse.ArgumentParser(
         prog="offline-rl-report", description="Tables and figures from MLflow runs."
     )

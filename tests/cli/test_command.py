@@ -145,7 +145,7 @@ def imported_by(*arguments):
 def test_quick_answers_do_not_import_torch(arguments):
     modules = imported_by(*arguments)
     assert "offline_rl" in modules
-    assert not modules & {"torch", "mlflow", "scipy", "pandas"}
+    assert not modules & {"torch", "mlflow", "numpy"}
 
 
 def test_an_exact_solve_does_not_import_lightning(client):

@@ -1,6 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
+import offline_rl
+from offline_rl.methods.fit import fit, pose
+from offline_rl.solvers.progress import Observer
+from offline_rl.spec.config import compose
 from tests.helpers import (
     EXPECTED,
     codes,
@@ -101,6 +107,16 @@ def test_the_default_tells_better_targets_from_worse(name, qualities, episodes):
         assert result.estimate == pytest.approx(result.true_value, rel=0.12)
         assert result.warnings == []
     assert worse.estimate < worse.behavior_value < better.estimate
+
+
+@pytest.mark.parametrize(("noise", "fits"), [(0, 3), (30, 6)])
+def test_kernel_fits_stop_early_only_while_they_agree(noise, fits):
+    log = drift_log(noise=0, episodes=80)
+    log["reward"] += noise * np.random.default_rng(0).normal(size=len(log))
+    observer, data = Mock(Observer), offline_rl.load_dataset(log).transitions
+    fitted = fit(pose(compose({"gamma": 0.9}), data, offline_rl.load_policy(RIGHTWARD), observer))
+    assert observer.advance.call_count == fits
+    assert 0 < fitted.measures["model_spread"] < 0.01 + noise
 
 
 def test_units_of_observations_and_rewards_do_not_matter():
