@@ -4,9 +4,9 @@ tracking:
   experiment: coverage
 study:
   grids:
-    - dataset=gridworld dataset.episodes=200 dataset.store=false seed=range(200)
-    - dataset=frozen_lake dataset.episodes=2000 dataset.store=false seed=range(200)
-    - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(200)
+    - dataset=gridworld dataset.episodes=200 dataset.store=false seed=range(500)
+    - dataset=frozen_lake dataset.episodes=2000 dataset.store=false seed=range(500)
+    - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(500)
     - dataset=cartpole dataset.episodes=200 dataset.store=false seed=range(40)
     - dataset=pendulum dataset.episodes=500 dataset.store=false seed=range(40)
     - dataset=gridworld dataset.episodes=15 dataset.store=false seed=range(20)

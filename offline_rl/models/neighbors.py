@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy import sparse, special
-from scipy.spatial import KDTree
 
 from offline_rl.core.arrays import Array, chunks, divide
 from offline_rl.data.transitions import Transitions
 from offline_rl.mdp.chain import Chain
 from offline_rl.models.moments import EncodedLog
+from offline_rl.models.nearest import nearest
 from offline_rl.models.table import FiniteModel
 from offline_rl.policies.target import Choice
 
@@ -32,7 +32,7 @@ class Neighbors:
             groups = np.zeros(len(points), dtype=np.int64)
         self.k = k or int(np.clip(2 * points.shape[1] + 2, 4, 16))
         members = {int(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
-        self._trees = {group: (KDTree(points[pairs]), pairs) for group, pairs in members.items()}
+        self._groups = {group: (points[pairs], pairs) for group, pairs in members.items()}
         self._counts = np.bincount(self._row_pair)
         self._spread = sparse.vstack(
             [
@@ -62,40 +62,46 @@ class Neighbors:
         return FiniteModel(chain, mass, self._row_pair, unlogged)
 
     def _spread_choice(self, states: Array, choice: Choice, most: int | None) -> sparse.csr_array:
-        if self._log.data.discrete_actions:
-            queries = [(group, states, choice.weights[:, group]) for group in self._trees]
-        else:
-            samples = self._log.encoder.actions(choice.actions[:, :most]).transpose(1, 0, 2)
-            equal = np.full(len(states), 1 / len(samples))
-            queries = [(0, np.hstack([states, actions]), equal) for actions in samples]
         rows, columns, entries = [], [], []
-        for group, points, weights in queries:
-            tree, pairs = self._trees[group]
-            used = np.flatnonzero(weights > 0)
-            for part in chunks(len(used), 20_000):
-                nearest, shares = _interpolate(tree, points[used[part]], min(self.k, len(pairs)))
-                rows.append(np.repeat(used[part], nearest.shape[1]))
-                columns.append(pairs[nearest].ravel())
-                entries.append((shares * weights[used[part], None]).ravel())
+        for group, (logged, pairs) in self._groups.items():
+            owners, points, weights = self._queries(states, choice, group, most)
+            near = nearest(logged, points, min(self.k, len(pairs)))
+            for part in chunks(len(points), 5_000):
+                shares = _interpolate(logged[near[part]] - points[part, None])
+                rows.append(np.repeat(owners[part], near.shape[1]))
+                columns.append(pairs[near[part]].ravel())
+                entries.append((shares * weights[part, None]).ravel())
         where = (np.concatenate(rows), np.concatenate(columns))
         return sparse.csr_array((np.concatenate(entries), where), (len(states), len(self._counts)))
 
+    def _queries(self, states: Array, choice: Choice, group: int, most: int | None) -> tuple[Array, ...]:
+        """The chosen pairs that fall in ``group``: each one's state, its point and its weight."""
+        if self._log.data.discrete_actions:
+            owners = np.flatnonzero(choice.weights[:, group] > 0)
+            return owners, states[owners], choice.weights[owners, group]
+        samples = self._log.encoder.actions(choice.actions[:, :most])
+        owners = np.repeat(np.arange(len(states)), samples.shape[1])
+        points = np.hstack([states[owners], samples.reshape(len(owners), -1)])
+        return owners, points, np.full(len(owners), 1 / samples.shape[1])
 
-def _interpolate(tree: KDTree, points: Array, k: int) -> tuple[Array, Array]:
-    """Each point's neighbours, with positive weights whose mean lies as near to it as they can.
+
+def _interpolate(offsets: Array) -> Array:
+    """For neighbours at these offsets from each point, positive weights whose mean lies near to it.
 
     Plain averaging drifts towards wherever the log is dense, and γ compounds that drift.
     """
-    distances, nearest = tree.query(points, range(1, k + 1), eps=0.5 if tree.m <= 8 else 2.0)
-    offsets = divide(tree.data[nearest] - points[:, None], distances[:, -1:, None]).astype("f4")
+    count, _, dimensions = offsets.shape
+    distances = np.linalg.norm(offsets, axis=2)
+    offsets = divide(offsets, distances.max(axis=1)[:, None, None]).astype("f4")
     prior = -np.log((offsets**2).sum(axis=2) + 0.02)
     weights = special.softmax(prior, axis=1)
-    tilt, slack = np.zeros((len(points), tree.m, 1), "f4"), np.float32(0.01)
-    for _ in range(4 if tree.m <= MOST_BALANCED_DIMENSIONS else 0):
+    tilt, slack = np.zeros((count, dimensions, 1), "f4"), np.float32(0.01)
+    for _ in range(4 if dimensions <= MOST_BALANCED_DIMENSIONS else 0):
         weighted = (offsets * weights[..., None]).transpose(0, 2, 1)
-        curvature = weighted @ offsets + slack * np.eye(tree.m, dtype="f4")
+        curvature = weighted @ offsets + slack * np.eye(dimensions, dtype="f4")
         tilt -= np.linalg.solve(curvature, weighted.sum(axis=2, keepdims=True) + slack * tilt)
         weights = special.softmax(prior + (offsets @ tilt)[..., 0], axis=1)
     weights = weights.astype(float) + 1e-9
-    weights[distances[:, 0] < 1e-6, 1:] *= 1e-7  # A logged pair stands for itself.
-    return nearest, weights / weights.sum(axis=1, keepdims=True)
+    same = distances < 1e-6
+    weights[same.any(axis=1, keepdims=True) & ~same] *= 1e-7  # A logged pair stands for itself.
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
