@@ -24,7 +24,7 @@ def fit_table(problem: Problem) -> Fit:
     table, exact = problem.table, problem.table_model
     finite.refuse_zero_ratios(problem, exact)
     model = TrainableTable(table, problem.gamma, table.at_pairs(problem.target.by_state), guess=True)
-    game, settings = play(problem, lambda: _game(problem, model, anchored=False))
+    game, settings = play(problem, lambda: build_game(problem, model, anchored=False))
     with torch.no_grad():
         players = model.target_values(game.critic, model.probe())
         ratio = game.ratio(players)
@@ -42,7 +42,7 @@ def fit_table(problem: Problem) -> Fit:
 def fit_networks(problem: Problem) -> Fit:
     data, anchored = problem.data, problem.spec.solver.last_layer
     model = EvaluationNetworks(problem.log, problem.gamma, network_settings(problem))
-    game, settings = play(problem, lambda: _game(problem, model, anchored))
+    game, settings = play(problem, lambda: build_game(problem, model, anchored))
     read_outs = measure(game)
     estimate, ratios = read_outs.pop("estimate"), None
     if "dual" in read_outs:
@@ -67,7 +67,7 @@ def _over_rows(model: NetworkModel, function: Callable[[Batch], Tensor | None]) 
     return np.concatenate(parts).astype(float)
 
 
-def _game(problem: Problem, model: EvaluationModel, anchored: bool) -> evaluation.EvaluationGame:
+def build_game(problem: Problem, model: EvaluationModel, anchored: bool) -> evaluation.EvaluationGame:
     algorithm, timing = problem.spec.algorithm, schedule(problem)
     if algorithm.objective == "lagrangian":
         return evaluation.LagrangianGame(model, timing, problem.lagrangian, anchored)
