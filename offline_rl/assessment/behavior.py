@@ -41,28 +41,32 @@ def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
         return in_table
 
     if data.starts_supplied:
-        values = _state_values(problem, data.starts)
+        values = _state_values(problem, data.starts, share=1.0)
     else:
         values = np.bincount(data.episode, gamma**data.steps * data.rewards)
         last = data.last_rows
         remaining = ~data.terminated[last] * gamma ** (data.steps[last] + 1)
-        if data.start_mass @ remaining > NEGLIGIBLE_TAIL:
-            values = values + remaining * _state_values(problem, data.next_obs[last])
+        if (share := float(data.start_mass @ remaining)) > NEGLIGIBLE_TAIL:
+            values = values + remaining * _state_values(problem, data.next_obs[last], share)
     return lambda weights: float(
         np.average(values, weights=data.start_weights * problem.blocks.start_weights(weights))
     )
 
 
-def _state_values(problem: Problem, states: Array) -> Array:
-    """V of the logging policy: the log with its actions hidden is on-policy data for it."""
+def _state_values(problem: Problem, states: Array, share: float) -> Array:
+    """V of the logging policy: the log with its actions hidden is on-policy data for it.
+
+    The less of the answer that rests on V (``share``), the fewer rows it is fitted to.
+    """
     count, rng = len(problem.data), np.random.default_rng(0)
     data = replace(problem.data, action_space=Labels.count(1), actions=np.zeros(count, np.int64))
     log = EncodedLog(data, Target(UniformPolicy(data.action_space), data, 0))
-    basis = KernelBasis(log.pairs(rng.choice(count, int(np.clip(count // 20, 4, TAIL_KERNELS)))), rng)
-    chance = min(1.0, TAIL_ROWS / count)
+    rows = min(count, TAIL_ROWS * np.clip(10 * share, 0.04, 1))
+    basis = KernelBasis(log.pairs(rng.choice(count, int(np.clip(rows // 20, 4, TAIL_KERNELS)))), rng)
+    chance = rows / count
     seen = (rng.random(count) < chance) / chance
     moments = accumulate(log, basis, problem.gamma, seen, Blocks.of(data, 1, 0), fenchel=False)
-    game = LinearMinimax(moments, problem.gamma, 1e-2 / count)
+    game = LinearMinimax(moments, problem.gamma, 1e-2 / rows)
     choice = Choice(np.zeros((len(states), 1), np.int64), np.ones((len(states), 1)))
     values = log.evaluate(basis, game.whitening @ game.solve().q, log.encoder.states(states), choice)
     return np.asarray(values.clip(*data.value_range(problem.gamma)))

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from offline_rl.core.arrays import subsample
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
@@ -44,8 +45,8 @@ TABLE_REFITS, OTHER_REFITS = 20, 10
 
 def suited_model(data: Transitions) -> str:
     """Features, unless the log is tiny or its vectors repeat like labels."""
-    rows = np.random.default_rng(0).permutation(len(data))[:20_000]
-    repeats = data.discrete_actions and len(np.unique(data.obs[rows], axis=0)) < 0.1 * len(rows)
+    rows = subsample(len(data), 20_000, np.random.default_rng(0))
+    repeats = data.discrete_actions and len({row.tobytes() for row in data.obs[rows]}) < 0.1 * len(rows)
     return "neighbors" if repeats or len(data) < FEW_ROWS else "features"
 
 
