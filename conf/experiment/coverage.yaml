@@ -1,12 +1,13 @@
 # @package _global_
 # How often the default estimator's 95% interval holds the true value.
+# The finite tasks use seeds that played no part in choosing how the interval is made.
 tracking:
   experiment: coverage
 study:
   grids:
-    - dataset=gridworld dataset.episodes=200 dataset.store=false seed=range(500)
-    - dataset=frozen_lake dataset.episodes=2000 dataset.store=false seed=range(500)
-    - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(500)
+    - dataset=gridworld dataset.episodes=200 dataset.store=false seed=range(2000,2400)
+    - dataset=frozen_lake dataset.episodes=2000 dataset.store=false seed=range(2000,2400)
+    - dataset=sepsis dataset.episodes=20000 dataset.store=false seed=range(2000,2400)
     - dataset=cartpole dataset.episodes=200 dataset.store=false seed=range(40)
     - dataset=pendulum dataset.episodes=500 dataset.store=false seed=range(40)
     - dataset=gridworld dataset.episodes=15 dataset.store=false seed=range(20)

@@ -92,7 +92,10 @@ def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> U
         return None
     if problem.spec.model.name == "table":
         noise = sampling_noise(problem.table, problem.table_model)
-        # Twenty refits can come out narrow by chance; the delta method sets a floor under them.
+        # Twenty refits can come out narrow by chance. The delta method measures the table's own value
+        # afresh, so for that the two are averaged; under any other estimate it is only a floor.
+        if np.isclose(fitted.estimate, problem.table_model.chain.value, rtol=1e-6, atol=0):
+            return Uncertainty(deviations / np.sqrt(2), noise.hidden + noise.visible / 2)
         shortfall = max(noise.visible - float(deviations @ deviations), 0.0)
         return Uncertainty(deviations, noise.hidden + shortfall)
     bias = measures.get("model_spread", 0.0)

@@ -41,7 +41,8 @@ def test_an_update_stays_on_its_device_and_never_waits_for_it(name, settings, mo
     else:
         game = trained.build_game(problem, EvaluationNetworks(problem.log, problem.gamma, ELSEWHERE), True)
     game.to(ELSEWHERE.device)
-    for game.updates in (0, game.schedule.steps - 1):  # Before and after the cloning phase.
+    for updates in (0, game.schedule.steps - 1):  # Before and after the cloning phase.
+        game.updates = updates
         game.loss(game.model.draw()).backward()
         game.after_update()
     assert {p.grad.device for p in game.parameters() if p.grad is not None} == {ELSEWHERE.device}
