@@ -3,12 +3,32 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from offline_rl.networks import wide
+
+
+class _OutputLayer(torch.autograd.Function):
+    """``baddbmm`` with its products transposed: one with few columns takes six times as long."""
+
+    @staticmethod
+    def forward(context: Any, hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        by_output = weight.mT.contiguous()
+        context.save_for_backward(hidden, by_output)
+        return torch.baddbmm(bias.mT, by_output, hidden.mT).mT.contiguous()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        hidden, by_output = context.saved_tensors
+        below = gradient.bmm(by_output)
+        if not context.needs_input_grad[1]:
+            return below, None, None
+        gradient = gradient.mT.contiguous()
+        return below, gradient.bmm(hidden).mT, gradient.sum(2)[:, None]
 
 
 class Perceptrons(nn.Module):
@@ -39,15 +59,19 @@ class Perceptrons(nn.Module):
         """``inputs`` are shared, or one set a member. With ``frozen``, no gradient reaches the weights."""
         layers = self._layers(frozen)
         weight, bias = layers[-1]
+        only_values = not torch.is_grad_enabled() and inputs.dim() == 2 and inputs.is_cpu
+        if only_values and (self._wide or (wide.AVAILABLE and len(inputs) >= wide.FEWEST_ROWS)):
+            return wide.infer(inputs, layers, self.smooth)
         if self._wide and inputs.is_cpu:
             return wide.forward(inputs.expand(len(weight), -1, -1), layers, self.smooth)
-        return torch.baddbmm(bias, self.hidden(inputs, frozen), weight)
+        outputs: Tensor = _OutputLayer.apply(self.hidden(inputs, frozen), weight, bias)  # type: ignore[no-untyped-call]
+        return outputs
 
     @torch.no_grad()
     def rough(self, inputs: Tensor) -> Tensor:
         """``forward`` to about three digits, which may be several times quicker."""
         if wide.AVAILABLE and inputs.is_cpu:
-            return wide.rough_forward(inputs, self.layers, self.smooth)
+            return wide.infer(inputs, self.layers, self.smooth, rough=True)
         return self.forward(inputs)
 
     def _layers(self, frozen: bool) -> list[tuple[Tensor, Tensor]]:

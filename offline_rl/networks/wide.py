@@ -17,8 +17,11 @@ NATIVE_BFLOAT16 = any(_CAPABILITIES.get(name) for name in ("avx512_bf16", "amx_b
 NARROWEST = 128
 """Below this width, oneDNN's cost per call outweighs its speed on a minibatch."""
 
+FEWEST_ROWS = 1024
+"""With this many rows, it pays at any width."""
+
 CACHED_ACTIVITIES = 200_000
-"""``rough_forward`` takes so few rows at a time that a layer's output stays in the cache."""
+"""``infer`` takes so few rows at a time that a layer's output stays in the cache."""
 
 Layers = Sequence[tuple[Tensor, Tensor]]
 
@@ -98,9 +101,9 @@ def forward(inputs: Tensor, layers: Layers, smooth: bool) -> Tensor:
     return result
 
 
-def rough_forward(rows: Tensor, layers: Layers, smooth: bool) -> Tensor:
-    """Without gradients. The hidden layers use bfloat16 where the processor has it."""
-    dtype = torch.bfloat16 if NATIVE_BFLOAT16 else rows.dtype
+def infer(rows: Tensor, layers: Layers, smooth: bool, rough: bool = False) -> Tensor:
+    """Without gradients. With ``rough``, the hidden layers use bfloat16 where the processor has it."""
+    dtype = torch.bfloat16 if rough and NATIVE_BFLOAT16 else rows.dtype
     parts = rows.to(dtype).split(max(CACHED_ACTIVITIES // layers[0][0].shape[2], 1))
     outputs = []
     for member in range(len(layers[0][0])):
@@ -109,5 +112,5 @@ def rough_forward(rows: Tensor, layers: Layers, smooth: bool) -> Tensor:
         for activity in parts:
             for weight, bias in hidden:
                 activity = _product(activity, weight, bias, "swish" if smooth else "relu")
-            outputs.append(_product(activity.float(), last, offset))
+            outputs.append(_product(activity.to(rows.dtype), last, offset))
     return torch.cat(outputs).view(len(layers[0][0]), len(rows), -1)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from offline_rl.models.batches import Batch, TrainableModel
 from offline_rl.policies.base import Policy
+from offline_rl.training.adam import LeanAdam
 from offline_rl.training.capture import replay_captured
 
 FINAL_RATE = 1e-3
@@ -42,7 +43,7 @@ class Game(LightningModule, ABC):
         self.model, self.schedule = model, schedule
         self.updates = 0
         self.last_gradients: list[Tensor] = []
-        self._adam: torch.optim.Adam | None = None
+        self._adam: LeanAdam | None = None
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...
@@ -61,17 +62,16 @@ class Game(LightningModule, ABC):
     def policy(self) -> Policy | None:
         return None
 
-    def configure_optimizers(self) -> torch.optim.Adam:
+    def configure_optimizers(self) -> LeanAdam:
         if self._adam is None:
             actor = self.actor_parameters()
             others = [p for p in self.parameters() if p.requires_grad and all(p is not a for a in actor)]
             rates = [(others, self.schedule.rate), (actor, self.schedule.actor_rate)]
             self._trained = others + actor
-            self._adam = torch.optim.Adam(
+            self._adam = LeanAdam(
                 [{"params": group, "lr": rate, "initial_lr": rate} for group, rate in rates if group],
                 betas=(0.0 if self.saddle else 0.9, 0.99 if self.model.whole_log else 0.999),
                 eps=1e-12,  # Small enough for rewards in any unit.
-                fused=True,
                 capturable=self.schedule.cuda_graph,
             )
         return self._adam
@@ -92,9 +92,7 @@ class Game(LightningModule, ABC):
         gradients = torch.autograd.grad(self.loss(self.model.draw()), self._trained, materialize_grads=True)
         if self.saddle and self.model.whole_log:
             gradients = self._optimistic(gradients)
-        for parameter, gradient in zip(self._trained, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
-        optimizer.step()
+        optimizer.descend(gradients)
         self.after_update()
 
     def _optimistic(self, gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

@@ -5,14 +5,17 @@ from offline_rl.networks.layers import Perceptrons
 
 
 @pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("hidden", [[128, 160], [24]], ids=str)
 @pytest.mark.parametrize(("members", "smooth"), [(1, False), (2, False), (3, True)])
-def test_wide_networks_match_plain_torch(frozen, members, smooth):
+def test_every_fast_path_matches_plain_torch(frozen, hidden, members, smooth):
     torch.manual_seed(0)
-    network = Perceptrons(5, [128, 160], 3, members, smooth)
+    network = Perceptrons(5, hidden, 3, members, smooth)
     inputs = torch.randn(1700, 5, requires_grad=True)
     weight, bias = network.layers[-1]
     plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
     assert torch.allclose(quick, plain, atol=1e-5)
+    with torch.no_grad():
+        assert torch.allclose(network(inputs), plain, atol=1e-5)
     assert (network.rough(inputs) - plain).abs().max() < 0.02 * plain.abs().max()
 
     leaves = [inputs, *network.parameters()]
