@@ -67,8 +67,9 @@ def against_peers(bench: Bench) -> Rows:
 def on_its_own(bench: Bench) -> Rows:
     yield ["work", "measured", "target"]
     bench.ask("product", "write_logs")
-    share = median(bench.ask("product", "overhead", path="cartpole.npz", steps=10_000) for _ in range(ROUNDS))
-    yield ["Lightning, curves and MLflow over a bare loop (discrete CQL, 2×64)", f"{share:.0%}", "15%"]
+    shares = [bench.ask("product", "overhead", path="cartpole.npz", steps=10_000) for _ in range(ROUNDS)]
+    overhead = f"{median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})"
+    yield ["Lightning, curves and MLflow over a bare loop (discrete CQL, 2×64)", overhead, "15%"]
     taxi = ["dataset=taxi", "dataset.episodes=200", "dataset.horizon=400"]
     bench.command_seconds(*taxi)
     for label, arguments, status, target in (
