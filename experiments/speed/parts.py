@@ -1,4 +1,4 @@
-"""The benchmark's three tables, row by row."""
+"""The benchmark's tables, row by row."""
 
 from statistics import median
 from typing import Any, NamedTuple
@@ -114,4 +114,12 @@ def at_scale(bench: Bench) -> Rows:
         yield [model, f"{rows:,}", f"{seconds:.1f}", f"{peak:.2f}", small, *growth]
 
 
-PARTS = {"peers": against_peers, "alone": on_its_own, "scale": at_scale}
+def profile(bench: Bench) -> Rows:
+    yield ["stage of a DualDICE update, 1×100", "µs", "share"]
+    bench.ask("product", "write_logs")
+    stages = bench.ask("stages", "dualdice", path="endless.npz", hidden=[100])
+    for stage, spent in stages.items():
+        yield [stage, f"{spent:.0f}", f"{spent / sum(stages.values()):.0%}"]
+
+
+PARTS = {"peers": against_peers, "alone": on_its_own, "scale": at_scale, "profile": profile}
