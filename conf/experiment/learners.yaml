@@ -5,13 +5,15 @@ tracking:
 study:
   grids:
     - dataset=file dataset.time_limit=200 truth.episodes=500 truth.curve_points=0 dataset.path=${oc.env:OFFLINE_RL_DATA}/d3rlpy_h5/cartpole_v1.1.0.h5 dataset.env=CartPole-v1 solver.steps=null seed=range(3) algorithm=cql,algaedice,optidice,lagrangian_pg,bc
+    - dataset=file dataset.time_limit=200 truth.episodes=500 truth.curve_points=0 dataset.path=${oc.env:OFFLINE_RL_DATA}/d3rlpy_h5/cartpole_v1.1.0.h5 dataset.env=CartPole-v1 solver.steps=null seed=range(3) algorithm=algaedice algorithm.form=saddle
     - dataset=file dataset.time_limit=200 truth.episodes=500 truth.curve_points=0 dataset.path=${oc.env:OFFLINE_RL_DATA}/d3rlpy_h5/pendulum_v1.1.0.h5 dataset.env=Pendulum-v1 solver.steps=null seed=range(3) algorithm=cql,algaedice,optidice,lagrangian_pg,bc
+    - dataset=file dataset.time_limit=200 truth.episodes=500 truth.curve_points=0 dataset.path=${oc.env:OFFLINE_RL_DATA}/d3rlpy_h5/pendulum_v1.1.0.h5 dataset.env=Pendulum-v1 solver.steps=null seed=range(3) algorithm=algaedice algorithm.form=saddle
   tables:
     - title: CartPole, 200 steps
       where: {dataset.env: CartPole-v1}
-      rows: [algorithm]
+      rows: [algorithm, algorithm.form]
       statistics: [return, return_greedy, estimate, true_value, warned, cpu_seconds]
     - title: Pendulum, 200 steps from 500 fixed starts
       where: {dataset.env: Pendulum-v1}
-      rows: [algorithm]
+      rows: [algorithm, algorithm.form]
       statistics: [return, return_greedy, estimate, true_value, warned, cpu_seconds]

@@ -1,6 +1,6 @@
 """The objectives that evaluate a given policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -71,3 +71,9 @@ def temporal_difference(values: Values) -> Tensor:
     """½ E_D[(Q − BQ_old)²], with no gradient through the backup."""
     backup = values.reward + values.gamma * values.next_q.detach()
     return values.mean((values.q - backup).square()) / 2
+
+
+def bounded(values: Values, value_range: tuple[float, float]) -> Values:
+    """Backups that stay within what the rewards allow, which keeps a network from running away."""
+    low, high = value_range
+    return replace(values, next_q=values.next_q.detach().clamp(min(low, 0), max(high, 0)))

@@ -1,6 +1,7 @@
 """The games that learn a policy by duality, and behaviour cloning."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from offline_rl.models.batches import Batch, Choices, LearningModel, Scale, ascend
 from offline_rl.objectives import control
 from offline_rl.objectives.divergences import Divergence, KullbackLeibler
-from offline_rl.objectives.evaluation import Lagrangian, read_outs
+from offline_rl.objectives.evaluation import Lagrangian, bounded, read_outs, temporal_difference
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 from offline_rl.training.evaluation import positive_ratio, ratio_scale
@@ -19,6 +20,12 @@ SAMPLED_ACTIONS = 4
 
 CLONING_SHARE = 0.1
 """A network's policy first imitates the log for this share of the steps; a table starts there."""
+
+DAMPING, PENALISED_DAMPING = 10.0, 3.0
+"""A saddle game's temporal-difference weight, for rewards of unit spread. A penalty damps it too."""
+
+LEAST_DAMPED_RATIO = 0.01
+"""As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
 
 
 class ActorGame(Game):
@@ -80,8 +87,11 @@ class PolicyGradientGame(DualityGame):
         choices = Choices(*zip(parts, through(weights).split(sizes), strict=True))
         return self.model.values(self.critic, batch, choices)
 
+    def game_loss(self, batch: Batch) -> Tensor:
+        return self.solution(batch)[0]
+
     def loss(self, batch: Batch) -> Tensor:
-        loss = self.solution(batch)[0]
+        loss = self.game_loss(batch)
         return loss + self.cloning_loss(batch, batch.weight) if self.warming_up else loss
 
 
@@ -96,11 +106,30 @@ class SaddleGame(PolicyGradientGame):
             q = _penalised_scale(model, lagrangian.divergence, lagrangian.dual_weight)
         super().__init__(model, schedule, [q, ratio_scale(model)])
         self.lagrangian = lagrangian
+        self.usual_ratio = ratio_scale(model).level
+        self.value_range = model.data.value_range(model.gamma)
+        damping = PENALISED_DAMPING if lagrangian.divergence else DAMPING
+        self.damping = damping * self.usual_ratio / max(model.data.reward_scale, lagrangian.dual_weight)
 
     def solution(self, batch: Batch) -> tuple[Tensor, Values, Tensor]:
         values, output = self.players(batch)
         ratio = positive_ratio(output.q)
         return self.lagrangian(values, ascend(ratio)), values, ratio
+
+    def game_loss(self, batch: Batch) -> Tensor:
+        """On minibatches Q and η circle each other, so Q also learns by temporal differences.
+
+        At the saddle point Q is the value of the reward r − α f′(η), so that term leaves it in place.
+        """
+        objective, values, ratio = self.solution(batch)
+        if self.model.whole_log:
+            return objective
+        if divergence := self.lagrangian.divergence:
+            slope = divergence.slope(ratio.detach().clamp(min=LEAST_DAMPED_RATIO * self.usual_ratio))
+            values = replace(values, reward=values.reward - self.lagrangian.dual_weight * slope)
+        else:
+            values = bounded(values, self.value_range)
+        return objective + self.damping * temporal_difference(values)
 
 
 class AlgaeGame(PolicyGradientGame):

@@ -61,10 +61,8 @@ class EvaluationGame(Game):
         return loss + self.bounded_td(players[-1]) if self.anchored else loss
 
     def bounded_td(self, values: Values) -> Tensor:
-        """Backups stay within what the rewards allow, which keeps a network from running away."""
         if not self.model.whole_log:
-            low, high = min(self.value_range[0], 0), max(self.value_range[1], 0)
-            values = replace(values, next_q=values.next_q.detach().clamp(low, high))
+            values = evaluation.bounded(values, self.value_range)
         return evaluation.temporal_difference(values)
 
     def report(self, batch: Batch) -> dict[str, Tensor]:

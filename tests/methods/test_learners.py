@@ -30,6 +30,19 @@ def test_the_saddle_form_has_the_same_optimum():
     assert result.metrics["objective"] == pytest.approx(wanted, abs=1e-3)
 
 
+@pytest.mark.parametrize("divergence", ["chi2", "kl"])
+def test_the_saddle_form_finds_the_optimum_with_networks(divergence):
+    wanted = EXPECTED["continuing"][f"regularized_per_step(alpha=0.5, {divergence})"]["best_policy"]
+    settings = {"divergence": divergence, "algorithm.alpha": 0.5, "algorithm.form": "saddle"}
+    result = learn(LOG, "algaedice", model="mlp", solver__steps=3000, **settings)
+    assert result.policy(np.arange(4)) == pytest.approx(np.array(wanted), abs=0.05)
+
+
+def test_lagrangian_pg_finds_the_optimum_with_networks():
+    result = learn(LOG, "lagrangian_pg", model="mlp", solver__steps=3000)
+    assert result.estimate == pytest.approx(learn(LOG, "control_lp").estimate, rel=1e-3)
+
+
 def best_deterministic(gamma, score):
     choices = (np.eye(2)[[number >> state & 1 for state in range(4)]] for number in range(16))
     quick = {"gamma": gamma, "interval.enabled": False}
@@ -150,6 +163,7 @@ def steering_log():
         {"algorithm": "cql", "regularizer": "none", "algorithm.alpha": 0.1},
         {"algorithm": "optidice"},
         {"algorithm": "algaedice"},
+        {"algorithm": "lagrangian_pg"},
     ],
     ids=str,
 )

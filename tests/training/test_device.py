@@ -29,6 +29,7 @@ def moved_in_place():
     [
         *({"algorithm": name} for name in ("dualdice", "bestdice", "fenchel", "mwl", "mql", "fqe")),
         *({"algorithm": name} for name in ("cql", "algaedice", "optidice", "lagrangian_pg", "bc")),
+        {"algorithm": "algaedice", "algorithm.form": "saddle"},
         {"algorithm": "cql", "divergence": "chi2", "algorithm.threshold": 1.0},
     ],
     ids=str,
