@@ -45,7 +45,8 @@ class Perceptrons(nn.Module):
             self.biases.append(torch.empty(members, 1, fan_out).uniform_(-bound, bound))
         # A plain list is several times quicker to walk than a ParameterList.
         self.layers: list[tuple[Tensor, Tensor]] = list(zip(self.weights, self.biases, strict=True))
-        self._wide = wide.AVAILABLE and min(hidden) >= wide.NARROWEST
+        self._fused_types = wide.usable_types(smooth)
+        self._wide = bool(self._fused_types) and min(hidden) >= wide.NARROWEST
 
     def hidden(self, inputs: Tensor, frozen: bool = False) -> Tensor:
         *layers, _ = self._layers(frozen)
@@ -60,7 +61,7 @@ class Perceptrons(nn.Module):
         layers = self._layers(frozen)
         weight, bias = layers[-1]
         only_values = not torch.is_grad_enabled() and inputs.dim() == 2 and inputs.is_cpu
-        if only_values and (self._wide or (wide.AVAILABLE and len(inputs) >= wide.FEWEST_ROWS)):
+        if only_values and (self._wide or (self._fused_types and len(inputs) >= wide.FEWEST_ROWS)):
             return wide.infer(inputs, layers, self.smooth)
         if self._wide and inputs.is_cpu:
             return wide.forward(inputs.expand(len(weight), -1, -1), layers, self.smooth)
@@ -70,8 +71,8 @@ class Perceptrons(nn.Module):
     @torch.no_grad()
     def rough(self, inputs: Tensor) -> Tensor:
         """``forward`` to about three digits, which may be several times quicker."""
-        if wide.AVAILABLE and inputs.is_cpu:
-            return wide.infer(inputs, self.layers, self.smooth, rough=True)
+        if self._fused_types and inputs.is_cpu:
+            return wide.infer(inputs, self.layers, self.smooth, self._fused_types[-1])
         return self.forward(inputs)
 
     def _layers(self, frozen: bool) -> list[tuple[Tensor, Tensor]]:

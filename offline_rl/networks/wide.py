@@ -1,7 +1,8 @@
 """Large networks on x86 processors, through oneDNN's fused layers.
 
 Torch's default matrix product runs at half this speed on AMD processors, and makes separate
-passes for the bias and the activation. The tests hold both paths to the same gradients.
+passes for the bias and the activation. The operator is private to torch, so a network takes this
+path only after a trial has shown that it exists and gives plain torch's results.
 """
 
 from collections.abc import Sequence
@@ -11,9 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_CAPABILITIES = torch.cpu.get_capabilities()
-AVAILABLE = torch.backends.mkldnn.is_available() and bool(_CAPABILITIES.get("avx2"))
-NATIVE_BFLOAT16 = any(_CAPABILITIES.get(name) for name in ("avx512_bf16", "amx_bf16"))
 NARROWEST = 128
 """Below this width, oneDNN's cost per call outweighs its speed on a minibatch."""
 
@@ -101,9 +99,8 @@ def forward(inputs: Tensor, layers: Layers, smooth: bool) -> Tensor:
     return result
 
 
-def infer(rows: Tensor, layers: Layers, smooth: bool, rough: bool = False) -> Tensor:
-    """Without gradients. With ``rough``, the hidden layers use bfloat16 where the processor has it."""
-    dtype = torch.bfloat16 if rough and NATIVE_BFLOAT16 else rows.dtype
+def infer(rows: Tensor, layers: Layers, smooth: bool, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Without gradients, and with the hidden layers in ``dtype``."""
     parts = rows.to(dtype).split(max(CACHED_ACTIVITIES // layers[0][0].shape[2], 1))
     outputs = []
     for member in range(len(layers[0][0])):
@@ -114,3 +111,28 @@ def infer(rows: Tensor, layers: Layers, smooth: bool, rough: bool = False) -> Te
                 activity = _product(activity, weight, bias, "swish" if smooth else "relu")
             outputs.append(_product(activity.to(rows.dtype), last, offset))
     return torch.cat(outputs).view(len(layers[0][0]), len(rows), -1)
+
+
+def usable_types(smooth: bool) -> tuple[torch.dtype, ...]:
+    """The types that this processor has natively and that pass the trial, the quickest last."""
+    has = torch.cpu.get_capabilities().get
+    if not (torch.backends.mkldnn.is_available() and has("avx2") and _passes(smooth, torch.float32)):
+        return ()
+    halved = (has("avx512_bf16") or has("amx_bf16")) and _passes(smooth, torch.bfloat16)
+    return (torch.float32, torch.bfloat16) if halved else (torch.float32,)
+
+
+@torch.enable_grad()
+def _passes(smooth: bool, dtype: torch.dtype) -> bool:
+    rows = torch.linspace(-1, 1, 16).view(4, 4).requires_grad_()
+    weight, bias = rows.detach().flip(0)[None], torch.linspace(1, 0, 4).view(1, 1, 4)
+    layers = [(weight, bias)] * 2
+    plain = (functional.silu if smooth else functional.relu)(rows @ weight + bias) @ weight + bias
+    try:
+        trained = forward(rows[None], layers, smooth)
+        slopes = [torch.autograd.grad(output.sum(), rows)[0] for output in (plain, trained)]
+        inferred = infer(rows.detach(), layers, smooth, dtype)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    exact = torch.allclose(trained, plain, atol=1e-4) and torch.allclose(slopes[0], slopes[1], atol=1e-4)
+    return exact and torch.allclose(inferred, plain, atol=10 * torch.finfo(dtype).resolution)

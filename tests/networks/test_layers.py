@@ -23,3 +23,13 @@ def test_every_fast_path_matches_plain_torch(frozen, hidden, members, smooth):
     found = torch.autograd.grad(quick.square().sum(), leaves, allow_unused=True)
     for position, (one, other) in enumerate(zip(found, wanted, strict=True)):
         assert one is None if frozen and position else torch.allclose(one, other, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("operator", [None, lambda rows, weight, *_: 2 * rows @ weight.T])
+def test_networks_work_where_the_private_operator_is_gone_or_has_changed(operator, monkeypatch):
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
+    network, inputs = Perceptrons(5, [128, 128], 3, 2, False), torch.randn(1100, 5)
+    weight, bias = network.layers[-1]
+    plain = network.hidden(inputs) @ weight + bias
+    assert torch.allclose(network(inputs), plain, atol=1e-5)
+    assert torch.allclose(network.rough(inputs), plain, atol=1e-5)
