@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from offline_rl.cli.arguments import key_of
 from offline_rl.cli.printing import say
-from offline_rl.cli.stopping import STOP
+from offline_rl.cli.stopping import current_stop
 from offline_rl.cli.sweep import write_status
 from offline_rl.core.errors import InputError, Interrupted, InvalidCombination
 from offline_rl.spec import config, rules
@@ -33,7 +33,7 @@ def run_job(composed: DictConfig, debug: bool) -> None:
 
     label = " ".join(o for o in overrides if key_of(o).split(".")[0] not in ("experiment", "study"))
     try:
-        with STOP.armed():
+        with current_stop().armed():
             status, message = _in_sweep(_checked(composed, overrides), folder, composed)
     except InvalidCombination as refusal:
         status, message = "skipped", str(refusal)

@@ -13,7 +13,7 @@ from offline_rl.cli.arguments import plan
 from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import complain
 from offline_rl.cli.process import spare_the_collector
-from offline_rl.cli.stopping import STOP
+from offline_rl.cli.stopping import Stop
 from offline_rl.core.errors import Interrupted
 from offline_rl.spec.locations import CONF
 
@@ -22,8 +22,6 @@ def main() -> None:
     spare_the_collector()
     debug = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors for us to word.
-
-    sweep.Outcomes.folders.clear()
 
     def job(config: DictConfig) -> None:
         from offline_rl.cli.job import run_job
@@ -34,19 +32,20 @@ def main() -> None:
                 warnings.simplefilter("ignore")
             run_job(config, debug)
 
-    with friendly_errors(debug), STOP.armed():
+    stop = Stop()
+    with friendly_errors(debug), stop.armed(), sweep.collecting_folders() as folders:
         planned = plan(sys.argv[1:])
         try:
             for invocation in planned.invocations:
-                if not STOP.received:
+                if not stop.received:
                     sys.argv[1:] = invocation.arguments
                     hydra.main(str(CONF), "config", version_base="1.3")(job)()
         except (Exception, Interrupted) as error:
-            if not sweep.Outcomes.folders or isinstance(error, HydraException) or debug:
+            if not folders or isinstance(error, HydraException) or debug:
                 raise
             if isinstance(error, Exception):  # A worker died, or the launcher failed.
                 complain(f"The sweep stopped early: {' '.join(str(error).split())[:300]}")
-        succeeded = not planned.sweeping or sweep.summarise(sum(i.jobs for i in planned.invocations))
-        if STOP.received:
-            raise Interrupted(STOP.received)
+        succeeded = not planned.sweeping or sweep.summarise(folders, sum(i.jobs for i in planned.invocations))
+        if stop.received:
+            raise Interrupted(stop.received)
     sys.exit(0 if succeeded else 1)

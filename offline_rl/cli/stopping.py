@@ -12,14 +12,14 @@ from offline_rl.core.errors import Interrupted
 from offline_rl.core.signals import STOP_SIGNALS
 
 
-class _Stop:
+class Stop:
     """Raises once, so that a second signal cannot cut the clean-up short."""
 
     def __init__(self) -> None:
         self.received: int | None = None
         self._armed = False
 
-    def _handle(self, number: int, _frame: Any) -> None:
+    def __call__(self, number: int, _frame: Any) -> None:
         first, self.received = self.received is None, self.received or number
         workers = [child.pid for child in multiprocessing.active_children() if child.pid]
         if workers and first:
@@ -34,7 +34,7 @@ class _Stop:
         """The handlers stay afterwards: an idle worker must survive to decline its next job."""
         if threading.current_thread() is threading.main_thread():
             for number in STOP_SIGNALS:
-                signal.signal(number, self._handle)
+                signal.signal(number, self)
         earlier, self._armed = self._armed, True
         try:
             if self.received:
@@ -44,4 +44,7 @@ class _Stop:
             self._armed = earlier
 
 
-STOP = _Stop()
+def current_stop() -> Stop:
+    """The handler that this process has installed, which remembers an earlier signal, or else a new one."""
+    handler = signal.getsignal(signal.SIGTERM)
+    return handler if isinstance(handler, Stop) else Stop()

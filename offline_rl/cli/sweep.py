@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
@@ -13,6 +16,7 @@ from offline_rl.core.files import write_json
 
 STATUS = "status.json"
 MOST_LISTED = 20
+_FOLDERS: ContextVar[list[Path]] = ContextVar("sweep folders")
 
 
 def write_status(folder: Path, job: str, status: str, message: str) -> None:
@@ -22,19 +26,27 @@ def write_status(folder: Path, job: str, status: str, message: str) -> None:
 class Outcomes(Callback):
     """Tells the launching process where its jobs write, since they may run on other machines."""
 
-    folders: ClassVar[list[Path]] = []
-
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        folder = Path(config.hydra.sweep.dir)
-        if folder not in self.folders:
-            self.folders.append(folder)
+        folder, known = Path(config.hydra.sweep.dir), _FOLDERS.get([])
+        if folder not in known:
+            known.append(folder)
             for stale in folder.rglob(STATUS):
                 stale.unlink()
 
 
-def summarise(expected: int) -> bool:
+@contextmanager
+def collecting_folders() -> Iterator[list[Path]]:
+    """Hydra builds ``Outcomes`` itself, so the list reaches it through the context."""
+    token = _FOLDERS.set([])
+    try:
+        yield _FOLDERS.get()
+    finally:
+        _FOLDERS.reset(token)
+
+
+def summarise(folders: list[Path], expected: int) -> bool:
     """Print how the sweep went. True if no job failed or went missing."""
-    files = sorted(file for folder in Outcomes.folders for file in folder.rglob(STATUS))
+    files = sorted(file for folder in folders for file in folder.rglob(STATUS))
     jobs = [json.loads(file.read_text(encoding="utf-8")) for file in files]
     counts = Counter(job["status"] for job in jobs)
     if len(jobs) < expected:
@@ -47,8 +59,8 @@ def summarise(expected: int) -> bool:
         say(f"Skipped {count}: {reason}")
     for job in [job for job in jobs if job["status"] == "failed"][:MOST_LISTED]:
         complain(f"Failed: {job['job']}: {job['message']}")
-    if Outcomes.folders:
-        say(f"Files: {Outcomes.folders[0]}")
+    if folders:
+        say(f"Files: {folders[0]}")
     unfinished = counts.keys() - {"finished", "reused", "skipped"}
     if unfinished:
         say("The same command again reuses the finished runs and resumes the others.")

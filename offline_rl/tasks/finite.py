@@ -1,5 +1,6 @@
 """Tasks whose dynamics are a known table, so that true values are exact."""
 
+import copy
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -36,6 +37,7 @@ class Dynamics:
         self.action_space: Space = Labels.count(actions)
         self._cumulative = np.concatenate([[0], np.cumsum(self._chance)])
         self._first = np.searchsorted(self._pair, np.arange(len(start) * actions + 1))
+        self.process = self._as_process()
 
     @classmethod
     def of_toy_text(cls, env: gymnasium.Env[Any, Any]) -> "Dynamics":
@@ -48,8 +50,7 @@ class Dynamics:
         )
         return cls(outcomes, np.asarray(inner.initial_state_distrib), int(inner.action_space.n))
 
-    @cached_property
-    def process(self) -> Process:
+    def _as_process(self) -> Process:
         states, actions = self.shape
         entries = (self._chance * ~self._ends, (self._pair, self._next))
         return Process(
@@ -84,7 +85,7 @@ class FiniteTask(Task):
     dynamics: Dynamics
 
     def simulator(self) -> Dynamics:
-        return self.dynamics
+        return copy.copy(self.dynamics)  # Each caller steps episodes of its own.
 
     @cached_property
     def optimal_q(self) -> Array:

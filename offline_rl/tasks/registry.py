@@ -48,8 +48,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     """One episode at a time of a task's simulator."""
 
     def __init__(self, task: str, **options: int) -> None:
-        # Not the shared task of make_task: each environment needs a state of its own.
-        self.simulator = TASKS[task](**options).simulator()
+        self.simulator = make_task(task, **options).simulator()
         self.observation_space = to_gym(self.simulator.observation_space)
         self.action_space = to_gym(self.simulator.action_space)
 
