@@ -35,6 +35,6 @@ def test_checkpoints_and_journals(client):
 
 def test_a_newer_format_is_refused_by_name():
     folder = shutil.copytree(STORED / "table/outputs/policy", Path("policy"))
-    (folder / "policy.json").write_text('{"format": 2}')
-    with pytest.raises(offline_rl.InputError, match="format 2"):
+    (folder / "policy.json").write_text('{"format": 3}')
+    with pytest.raises(offline_rl.InputError, match="format 3"):
         offline_rl.load_policy(folder)

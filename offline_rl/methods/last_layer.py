@@ -6,7 +6,7 @@ from offline_rl.core.arrays import Array
 from offline_rl.methods import linear
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.hidden_basis import HiddenBasis
-from offline_rl.networks.layers import Perceptrons
+from offline_rl.networks.layers import Lookup
 from offline_rl.training import evaluation
 
 MOST_LAST_LAYER_FEATURES = 1_500
@@ -18,9 +18,9 @@ def solve_last_layer(problem: Problem, game: evaluation.EvaluationGame, ratios: 
     Gradient steps fix a ratio's shape long before its slow modes, on which the estimate depends.
     """
     data, network = problem.data, game.critic.network
-    assert isinstance(network, Perceptrons)
+    assert not isinstance(network, Lookup)
     count = len(game.critic.units)
-    usable = [m for m in range(count) if all(w[m].isfinite().all() for w in network.weights)]
+    usable = [m for m in range(count) if network.finite(m)]
     actions = data.action_space.size if data.discrete_actions else None
     basis = HiddenBasis(network, usable, actions)
     if basis.size > MOST_LAST_LAYER_FEATURES:

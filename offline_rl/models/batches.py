@@ -11,7 +11,7 @@ from torch import Tensor
 from offline_rl.data.transitions import Transitions
 from offline_rl.networks.actors import Actor
 from offline_rl.networks.critic import Critic
-from offline_rl.networks.layers import Lookup, Perceptrons
+from offline_rl.networks.layers import Network
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 
@@ -68,7 +68,7 @@ class TrainableModel(ABC):
         """The same large batch every time, for curves and read-outs."""
 
     @abstractmethod
-    def network(self, members: int, of_actions: bool) -> Perceptrons | Lookup: ...
+    def network(self, members: int, of_actions: bool) -> Network: ...
 
     def critic(self, scales: Sequence[Scale], of_actions: bool = True) -> Critic:
         units, levels, level_units = zip(*scales, strict=True)
@@ -128,7 +128,7 @@ class LearningModel(TrainableModel):
     def actor(self) -> Actor: ...
 
     @abstractmethod
-    def export(self, network: Perceptrons | Lookup, greedy: bool) -> Policy:
+    def export(self, network: Network, greedy: bool) -> Policy:
         """The policy whose logits, or whose normal, are the network's outputs."""
 
 

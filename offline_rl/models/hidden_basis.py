@@ -6,15 +6,17 @@ import torch
 from torch import Tensor
 
 from offline_rl.networks.critic import join
+from offline_rl.networks.ensemble import Ensemble
 from offline_rl.networks.layers import Perceptrons
 
 
 class HiddenBasis:
     """Trained networks' last hidden layers as features, with a block for each discrete action."""
 
-    def __init__(self, network: Perceptrons, members: Sequence[int], actions: int | None) -> None:
+    def __init__(self, network: Perceptrons | Ensemble, members: Sequence[int], actions: int | None) -> None:
         self._network, self._members, self._discrete = network.cpu(), list(members), bool(actions)
-        self.size = (len(members) * network.layers[-1][0].shape[1] + 1) * (actions or 1)
+        width = network.hidden(torch.zeros(2, network.inputs)).shape[2]
+        self.size = (len(members) * width + 1) * (actions or 1)
 
     def __call__(self, states: Tensor, actions: Tensor, weights: Tensor) -> Tensor:
         inputs = states if self._discrete else join(states, actions)

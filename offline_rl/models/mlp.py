@@ -16,6 +16,7 @@ from offline_rl.models.batches import (
     Choices,
     TrainableModel,
 )
+from offline_rl.networks.ensemble import Builder, Ensemble
 from offline_rl.networks.layers import Perceptrons
 
 PROBE_ROWS = 4096
@@ -26,6 +27,8 @@ class NetworkSettings:
     hidden: Sequence[int]
     batch_size: int
     device: torch.device
+    build: Builder | None = None
+    """None stands for the batched perceptron."""
 
 
 class _Sampler:
@@ -106,8 +109,12 @@ class NetworkModel(TrainableModel):
     @abstractmethod
     def _target(self, rows: Tensor, starts: Tensor) -> Choices | None: ...
 
-    def network(self, members: int, of_actions: bool) -> Perceptrons:
+    def network(self, members: int, of_actions: bool) -> Perceptrons | Ensemble:
         size, discrete = self.data.action_space.size, self.data.discrete_actions
         extra, outputs = (0, 1) if not of_actions else (0, size) if discrete else (size, 1)
-        inputs = self._states.shape[1] + extra
+        return self._network(self._states.shape[1] + extra, outputs, members)
+
+    def _network(self, inputs: int, outputs: int, members: int) -> Perceptrons | Ensemble:
+        if self.settings.build:
+            return Ensemble(self.settings.build, inputs, outputs, members)
         return Perceptrons(inputs, self.settings.hidden, outputs, members, self.smooth)

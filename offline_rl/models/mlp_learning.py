@@ -3,6 +3,7 @@
 import numpy as np
 from torch import Tensor
 
+from offline_rl.core.arrays import Array
 from offline_rl.data.spaces import Vectors
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.batches import (
@@ -11,7 +12,9 @@ from offline_rl.models.batches import (
 from offline_rl.models.encoding import Scaling
 from offline_rl.models.mlp import NetworkModel, NetworkSettings
 from offline_rl.networks.actors import LOG_STD_RANGE, Actor, Categorical, SquashedGaussian
-from offline_rl.networks.layers import Lookup, Perceptrons
+from offline_rl.networks.ensemble import Ensemble
+from offline_rl.networks.layers import Network, Perceptrons
+from offline_rl.policies.forward import Forward, ReluLayers, TorchModule
 from offline_rl.policies.network import NetworkPolicy
 
 
@@ -36,14 +39,20 @@ class LearningNetworks(NetworkModel, LearningModel):
         if self.data.discrete_actions:
             return Categorical(self.network(1, of_actions=True), None)
         inputs, outputs = self._states.shape[1], 2 * self.data.action_space.size
-        return SquashedGaussian(Perceptrons(inputs, self.settings.hidden, outputs, 1, self.smooth))
+        return SquashedGaussian(self._network(inputs, outputs, 1))
 
-    def export(self, network: Perceptrons | Lookup, greedy: bool) -> NetworkPolicy:
-        assert isinstance(network, Perceptrons)
-        layers = [
-            (weight[0].detach().cpu().numpy().copy(), bias[0, 0].detach().cpu().numpy().copy())
-            for weight, bias in network.layers
-        ]
+    def export(self, network: Network, greedy: bool) -> NetworkPolicy:
+        forward: Forward
+        if isinstance(network, Perceptrons):
+            pairs = ((weight[0], bias[0, 0]) for weight, bias in network.layers)
+            forward = ReluLayers([(_copied(weight), _copied(bias)) for weight, bias in pairs])
+        else:
+            assert isinstance(network, Ensemble)
+            forward = TorchModule(network.members[0], network.inputs)
         spaces = (self.data.observation_space, self.data.action_space)
         center, spread = self._scaling.center, self._scaling.spread
-        return NetworkPolicy("learned", *spaces, center, spread, layers, LOG_STD_RANGE, greedy)
+        return NetworkPolicy("learned", *spaces, center, spread, forward, LOG_STD_RANGE, greedy)
+
+
+def _copied(weights: Tensor) -> Array:
+    return weights.detach().cpu().numpy().copy()

@@ -12,7 +12,7 @@ from offline_rl.data.spaces import Labels
 from offline_rl.models.batches import Batch, Choices, EvaluationModel, LearningModel
 from offline_rl.models.table import Table
 from offline_rl.networks.actors import Categorical
-from offline_rl.networks.layers import Lookup, Perceptrons
+from offline_rl.networks.layers import Lookup, Network
 from offline_rl.objectives.values import Values
 from offline_rl.policies.table import TablePolicy
 
@@ -76,7 +76,7 @@ class TrainableTable(EvaluationModel, LearningModel):
         network.entries.data[0] = self.spread(torch.tensor(self.table.behavior).log())
         return Categorical(network, self.barred)
 
-    def export(self, network: Perceptrons | Lookup, greedy: bool) -> TablePolicy:
+    def export(self, network: Network, greedy: bool) -> TablePolicy:
         assert isinstance(network, Lookup)
         assert self.barred is not None
         logits = network.entries.detach()[0] + self.barred

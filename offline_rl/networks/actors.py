@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_rl.networks.layers import Lookup, Perceptrons
+from offline_rl.networks.layers import Network
 
 LOG_STD_RANGE = (-5.0, 1.0)
 EDGE = 0.995
@@ -16,7 +16,7 @@ EDGE = 0.995
 class Categorical(nn.Module):
     """A softmax policy. ``barred`` is added to a table's logits: −∞ for pairs never logged."""
 
-    def __init__(self, network: Perceptrons | Lookup, barred: Tensor | None) -> None:
+    def __init__(self, network: Network, barred: Tensor | None) -> None:
         super().__init__()
         self.network = network
         self.barred = None if barred is None else nn.Buffer(barred)
@@ -35,7 +35,7 @@ class Categorical(nn.Module):
 class SquashedGaussian(nn.Module):
     """tanh of a normal: actions in [−1, 1]."""
 
-    def __init__(self, network: Perceptrons) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 

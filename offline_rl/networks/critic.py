@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from offline_rl.networks.layers import Lookup, Perceptrons
+from offline_rl.networks.layers import Lookup, Network
 
 
 class Critic(nn.Module):
@@ -20,7 +20,7 @@ class Critic(nn.Module):
 
     def __init__(
         self,
-        network: Perceptrons | Lookup,
+        network: Network,
         discrete: bool,
         units: Sequence[float],
         levels: Sequence[float],
@@ -56,7 +56,7 @@ class Critic(nn.Module):
     @torch.no_grad()
     def score(self, states: Tensor, actions: Tensor) -> Tensor:
         """``forward`` for many continuous candidates, where they are only ranked and drawn from."""
-        assert isinstance(self.network, Perceptrons)
+        assert not isinstance(self.network, Lookup)
         values = self.level * self.level_units + self.units * self.network.rough(join(states, actions))
         return self._at(values, actions)
 

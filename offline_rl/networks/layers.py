@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from offline_rl.networks import wide
+from offline_rl.networks.ensemble import Ensemble
 
 
 class _OutputLayer(torch.autograd.Function):
@@ -36,7 +37,7 @@ class Perceptrons(nn.Module):
 
     def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, members: int, smooth: bool) -> None:
         super().__init__()
-        self.smooth = smooth
+        self.inputs, self.smooth = inputs, smooth
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for layer, (fan_in, fan_out) in enumerate(pairwise([inputs, *hidden, outputs])):
             gain = 0.1 if layer == len(hidden) else 2.0 if smooth else 1.0
@@ -75,6 +76,9 @@ class Perceptrons(nn.Module):
             return wide.infer(inputs, self.layers, self.smooth, self._fused_types[-1])
         return self.forward(inputs)
 
+    def finite(self, member: int) -> bool:
+        return all(weight[member].isfinite().all() for weight in self.weights)
+
     def _layers(self, frozen: bool) -> list[tuple[Tensor, Tensor]]:
         return [(w.detach(), b.detach()) for w, b in self.layers] if frozen else self.layers
 
@@ -88,3 +92,7 @@ class Lookup(nn.Module):
 
     def forward(self, states: Tensor, frozen: bool = False) -> Tensor:
         return (self.entries.detach() if frozen else self.entries).index_select(1, states)
+
+
+Network = Perceptrons | Ensemble | Lookup
+"""Each maps a batch to ``[members, batch, outputs]``."""

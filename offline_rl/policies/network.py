@@ -11,11 +11,12 @@ from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
 from offline_rl.data.spaces import Labels, Space, Vectors, positions, space_to_json
 from offline_rl.policies.base import Policy
+from offline_rl.policies.forward import Forward
 
 
 @dataclass(eq=False)
 class NetworkPolicy(Policy):
-    """ReLU layers on scaled observations.
+    """A network on scaled observations.
 
     The outputs are logits, or the mean and log-deviation of a normal that tanh squashes into
     the action bounds. ``greedy`` takes the most likely action, or the squashed mean.
@@ -26,7 +27,7 @@ class NetworkPolicy(Policy):
     action_space: Space
     center: Array
     spread: Array
-    layers: list[tuple[Array, Array]]
+    network: Forward
     log_std_range: tuple[float, float]
     greedy: bool = False
 
@@ -36,8 +37,7 @@ class NetworkPolicy(Policy):
     @cached_property
     def digest(self) -> str:  # type: ignore[override]
         spaces = [space_to_json(self.observation_space), space_to_json(self.action_space)]
-        arrays = (array for layer in self.layers for array in layer)
-        return digest(spaces, self.greedy, self.center, self.spread, *arrays)
+        return digest(spaces, self.greedy, self.center, self.spread, *self.network.contents())
 
     def as_greedy(self) -> "NetworkPolicy":
         return replace(self, greedy=True)
@@ -79,8 +79,5 @@ class NetworkPolicy(Policy):
         if isinstance(space, Labels):
             codes = positions(observations.tolist(), space.labels)
             observations = codes[:, None] == np.arange(space.size)
-        activity = ((observations - self.center) / self.spread).astype(np.float32)
-        for weight, bias in self.layers[:-1]:
-            activity = np.maximum(activity @ weight + bias, 0)
-        weight, bias = self.layers[-1]
-        return np.asarray(activity @ weight + bias, dtype=float)
+        scaled = ((observations - self.center) / self.spread).astype(np.float32)
+        return np.asarray(self.network(scaled), dtype=float)

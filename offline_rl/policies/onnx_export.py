@@ -11,8 +11,9 @@ from offline_rl.core.errors import InputError
 from offline_rl.core.files import staged
 from offline_rl.data.spaces import Labels
 from offline_rl.policies.base import Policy
+from offline_rl.policies.forward import ReluLayers
 from offline_rl.policies.network import NetworkPolicy
-from offline_rl.policies.onnx_runner import ACTIONS_PROPERTY, NEEDS_EXTRA
+from offline_rl.policies.onnx_runner import ACTIONS_PROPERTY
 from offline_rl.policies.table import TablePolicy
 
 INPUT = "observations"
@@ -20,20 +21,30 @@ INPUT = "observations"
 
 class _Graph:
     def __init__(self) -> None:
-        try:
-            import onnx
-        except ImportError as error:
-            raise InputError(NEEDS_EXTRA) from error
+        import onnx
+
         self.onnx: Any = onnx
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.input: Any = None
+        self.versions = {"": 17, "ai.onnx.ml": 2}
+        self.ir_version = 8
 
     def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         names = [name if isinstance(name, str) else self._constant(name) for name in inputs]
         output = f"{operator}_{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
         return output
+
+    def embed(self, stored: bytes, value: str) -> str:
+        """The output of another graph, fed with ``value``."""
+        model = self.onnx.compose.add_prefix(self.onnx.load_from_string(stored), "network/")
+        self.nodes += [self.onnx.helper.make_node("Identity", [value], [model.graph.input[0].name])]
+        self.nodes += model.graph.node
+        self.constants += model.graph.initializer
+        self.versions |= {operators.domain: operators.version for operators in model.opset_import}
+        self.ir_version = model.ir_version
+        return str(model.graph.output[0].name)
 
     def _constant(self, values: Array) -> str:
         name = f"constant_{len(self.constants)}"
@@ -71,9 +82,13 @@ def export_onnx(policy: Policy, path: Path) -> None:
     graph.nodes.append(onnx.helper.make_node("Identity", [output], [name]))
     result = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
     whole = onnx.helper.make_graph(graph.nodes, "policy", [graph.input], [result], graph.constants)
-    operators = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 2)]
+    operators = [onnx.helper.make_opsetid(*pair) for pair in graph.versions.items()]
     model = onnx.helper.make_model(
-        whole, opset_imports=operators, ir_version=8, producer_name="offline_rl", model_version=1
+        whole,
+        opset_imports=operators,
+        ir_version=graph.ir_version,
+        producer_name="offline_rl",
+        model_version=1,
     )
     if policy.actions:
         onnx.helper.set_model_props(model, {ACTIONS_PROPERTY: json.dumps(policy.actions)})
@@ -90,10 +105,13 @@ def _network(graph: _Graph, policy: NetworkPolicy) -> str:
         value = graph.add("Cast", INPUT, to=graph.onnx.TensorProto.DOUBLE)
         value = graph.add("Div", graph.add("Sub", value, policy.center), policy.spread)
         value = graph.add("Cast", value, to=graph.onnx.TensorProto.FLOAT)
-    for weight, bias in policy.layers[:-1]:
-        value = graph.add("Relu", graph.add("Gemm", value, weight, bias))
-    weight, bias = policy.layers[-1]
-    value = graph.add("Gemm", value, weight[:, : actions.size], bias[: actions.size])
+    if isinstance(policy.network, ReluLayers):
+        *hidden, (last, offset) = policy.network.layers
+        for weight, bias in hidden:
+            value = graph.add("Relu", graph.add("Gemm", value, weight, bias))
+        value = graph.add("Gemm", value, last[:, : actions.size], offset[: actions.size])
+    else:
+        value = graph.add("Gather", graph.embed(policy.network.graph, value), np.arange(actions.size), axis=1)
     if isinstance(actions, Labels):
         return graph.add("Hardmax" if policy.greedy else "Softmax", value)
     low, high = actions.low.astype(np.float32), actions.high.astype(np.float32)

@@ -3,6 +3,7 @@
 import glob
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from offline_rl.data.spaces import Label, Labels, Space
 from offline_rl.policies.base import Policy
 from offline_rl.policies.query import column_labels
 
-NEEDS_EXTRA = "ONNX policies need the `onnx` extra: pip install '.[onnx]'."
 ACTIONS_PROPERTY = "offline_rl.actions"
 INPUT_TYPES = {"tensor(double)": np.float64, "tensor(int64)": np.int64, "tensor(string)": np.str_}
+
+
+def open_session(model: Path | bytes) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 class OnnxPolicy(Policy):
@@ -24,15 +33,8 @@ class OnnxPolicy(Policy):
     def __init__(
         self, path: Path, space: Space, actions: tuple[Label, ...] | None, output: str | None
     ) -> None:
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise InputError(NEEDS_EXTRA) from error
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 4, 1
         with blame(path):
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = open_session(path)
             stored = self._session.get_modelmeta().custom_metadata_map.get(ACTIONS_PROPERTY)
             self.actions = actions or (stored and tuple(json.loads(stored))) or None
         if len(self._session.get_inputs()) != 1:

@@ -1,4 +1,7 @@
-"""A learned policy's folder: ``policy.json`` and ``weights.safetensors``."""
+"""A learned policy's folder: ``policy.json``, ``weights.safetensors`` and any ``network.onnx``.
+
+Format 2 adds the last, for any network but the default perceptron. Without it, it equals format 1.
+"""
 
 from pathlib import Path
 
@@ -9,14 +12,16 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.core.files import read_json, staged, write_json
 from offline_rl.data.spaces import Labels, space_from_json, space_to_json
 from offline_rl.policies.base import Policy
+from offline_rl.policies.forward import Forward, OnnxGraph, ReluLayers
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
 
-FORMAT = 1
-DESCRIPTION, WEIGHTS = "policy.json", "weights.safetensors"
+FORMAT = 2
+DESCRIPTION, WEIGHTS, GRAPH = "policy.json", "weights.safetensors", "network.onnx"
 
 
 def save_policy(policy: Policy, folder: Path) -> None:
+    graph = None
     if isinstance(policy, TablePolicy):
         spaces = [space_to_json(policy.states), space_to_json(Labels(policy.actions))]
         about: dict[str, object] = {"kind": "table"}
@@ -27,12 +32,15 @@ def save_policy(policy: Policy, folder: Path) -> None:
         spaces = [space_to_json(policy.observation_space), space_to_json(policy.action_space)]
         about = {"kind": "network", "greedy": policy.greedy, "log_std_range": policy.log_std_range}
         arrays = {"center": policy.center, "spread": policy.spread}
-        for index, (weight, bias) in enumerate(policy.layers):
-            arrays |= {f"weight_{index}": weight, f"bias_{index}": bias}
+        if isinstance(policy.network, ReluLayers):
+            for index, (weight, bias) in enumerate(policy.network.layers):
+                arrays |= {f"weight_{index}": weight, f"bias_{index}": bias}
+        else:
+            about["kind"], graph = "graph", policy.network.graph
     else:
         raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
     if folder.exists() and (
-        not folder.is_dir() or {p.name for p in folder.iterdir()} - {DESCRIPTION, WEIGHTS}
+        not folder.is_dir() or {p.name for p in folder.iterdir()} - {DESCRIPTION, WEIGHTS, GRAPH}
     ):
         raise InputError(f"{folder} holds something other than a saved policy, so it is kept.")
     with staged(folder) as draft:
@@ -40,6 +48,8 @@ def save_policy(policy: Policy, folder: Path) -> None:
             draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]}
         )
         save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, draft / WEIGHTS)
+        if graph:
+            (draft / GRAPH).write_bytes(graph)
 
 
 def saved_folders(path: Path) -> list[Path]:
@@ -58,8 +68,12 @@ def load_saved(folder: Path) -> TablePolicy | NetworkPolicy:
         states, actions = space_from_json(about["observations"]), space_from_json(about["actions"])
         if about["kind"] == "table" and isinstance(states, Labels) and isinstance(actions, Labels):
             return TablePolicy(str(folder), states, actions, arrays["probabilities"], arrays.get("fallback"))
-        depth = sum(name.startswith("weight_") for name in arrays)
-        layers = [(arrays[f"weight_{i}"], arrays[f"bias_{i}"]) for i in range(depth)]
+        network: Forward
+        if about["kind"] == "graph":
+            network = OnnxGraph((folder / GRAPH).read_bytes())
+        else:
+            depth = sum(name.startswith("weight_") for name in arrays)
+            network = ReluLayers([(arrays[f"weight_{i}"], arrays[f"bias_{i}"]) for i in range(depth)])
         scaling = arrays["center"], arrays["spread"]
         limits = tuple(about["log_std_range"])
-        return NetworkPolicy(str(folder), states, actions, *scaling, layers, limits, about["greedy"])
+        return NetworkPolicy(str(folder), states, actions, *scaling, network, limits, about["greedy"])

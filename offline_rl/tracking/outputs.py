@@ -1,7 +1,6 @@
 """A run's folder: ``result.json`` and the files beside it."""
 
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +27,7 @@ def write_outputs(folder: Path, result: Result, config: dict[str, Any], page: st
                 np.save(draft / file, values)
         if result.policy:
             save_policy(result.policy, draft / "policy")
-            if find_spec("onnx"):
-                export_onnx(result.policy, draft / "policy.onnx")
+            export_onnx(result.policy, draft / "policy.onnx")
         if isinstance(result.policy, TablePolicy):
             write_table_policy(result.policy, draft / "policy.csv")
         if page:
