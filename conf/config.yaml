@@ -1,4 +1,4 @@
-# null means: chosen from the log, or by the algorithm's own file.
+# null means: chosen from the log. Each file in algorithm/ lists its own keys.
 defaults:
   - _self_
   - divergence: null
@@ -7,6 +7,12 @@ defaults:
   - policy: reference
   - model: auto
   - solver: auto
+  - network: perceptron
+  - optimizer: adam
+  - scheduler: cosine
+  - trainer: default
+  - callbacks: none
+  - logger: none
   - algorithm: dualdice
   - preset: null
   - experiment: null
@@ -17,25 +23,6 @@ gamma: 0.99
 seed: 0
 device: auto # auto, cpu, cuda or cuda:N
 force: false # true starts a new run even if this one has finished before
-
-algorithm:
-  alpha: null # weight of the divergence or of the conservative term; cql_eval also takes auto
-  use_reward: null # Lagrangian: α_R is 1
-  positive: null # Lagrangian: η ≥ 0
-  normalize: null # Lagrangian: the multiplier λ
-  discriminator: null # mwl and mql on mlp: kernel or network
-  per_decision: null # importance_sampling: false weights whole trajectories
-  weighted: null # importance_sampling and doubly_robust: normalise the weights
-  bound: null # cql_eval: pointwise or value
-  mu: null # cql_eval: target, uniform, or the path of a policy table or saved policy
-  confidence: null # cql_eval with alpha=auto
-  backup: null # cql: optimal or policy
-  threshold: null # cql: tune α to hold the conservative gap here
-  temperature: null # cql: weight of the regularizer R(μ)
-  gradient: null # continuous cql: one_sample or all_samples
-  samples: null # continuous cql: actions from each of the three proposals
-  form: null # algaedice: fenchel or saddle
-  criterion: null # control_lp: discounted or average
 
 dataset:
   holdout: 0 # share of episodes set aside to evaluate a learned policy
@@ -58,6 +45,9 @@ solver:
   extragradient: true # mirror_prox: false gives plain descent-ascent
   cuda_graph: false
   checkpoint_seconds: 60
+
+scheduler:
+  _target_: null # a constant rate, unless the group says otherwise
 
 interval:
   enabled: null # on for exact routes, off for iterative ones

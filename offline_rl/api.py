@@ -15,7 +15,6 @@ from offline_rl.core.errors import InputError
 from offline_rl.core.files import existing
 from offline_rl.data.formats import sheet_of
 from offline_rl.data.transitions import Dataset
-from offline_rl.objectives.divergences import Divergence
 from offline_rl.policies import onnx_export, saved
 from offline_rl.policies.base import Policy
 from offline_rl.policies.function import FunctionPolicy
@@ -23,18 +22,18 @@ from offline_rl.policies.table_file import read_table_policy, table_layout
 from offline_rl.run import run
 from offline_rl.solvers.progress import Observer
 from offline_rl.spec import rules
-from offline_rl.spec.catalog import OBJECTIVES
-from offline_rl.spec.config import compose, flatten
+from offline_rl.spec.config import compose
+from offline_rl.spec.keys import flatten
+from offline_rl.spec.method import Estimator, Learner
+from offline_rl.tasks.gym_task import GymTask
 from offline_rl.tasks.registry import TASKS
 from offline_rl.tracking.outputs import read_outputs
-
-__all__ = ["Dataset", "Divergence", "InputError", "Policy", "Result"]
 
 POLICY_KINDS = {".py": "python", ".onnx": "onnx"}
 
 
-def load_dataset(source: str | Path | pd.DataFrame, **options: Any) -> Dataset:
-    """A task's name, a file, a Minari id or folder, or a DataFrame.
+def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) -> Dataset:
+    """A task or its name, a file, a Minari id or folder, or a DataFrame.
 
     ``options`` are the ``dataset.*`` keys, as in ``episodes=100`` or ``columns={"reward": "gain"}``.
     ``policy_columns`` names the columns that ``load_policy("columns", ...)`` is going to read.
@@ -45,6 +44,9 @@ def load_dataset(source: str | Path | pd.DataFrame, **options: Any) -> Dataset:
     settings = dict(flatten(options, "dataset."))
     if carried:
         settings |= {"policy": "columns", "policy.columns": list(carried)}
+    if isinstance(source, GymTask):
+        own = {"dataset": "task", "dataset.name": source.name, "dataset.task": source}
+        return inputs.load_log(compose(own | settings))
     if isinstance(source, pd.DataFrame):
         return inputs.load_log(compose({"dataset": "file", **settings}), source)
     path = Path(source).expanduser()
@@ -85,7 +87,7 @@ def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> 
 def evaluate(
     dataset: Dataset,
     policy: Policy | Callable[..., Any] | Sequence[Policy | Callable[..., Any]],
-    algorithm: str = "dualdice",
+    algorithm: str | Estimator = "dualdice",
     *,
     gamma: float = 0.99,
     seed: int = 0,
@@ -105,7 +107,7 @@ def evaluate(
 
 def learn(
     dataset: Dataset,
-    algorithm: str = "cql",
+    algorithm: str | Learner = "cql",
     *,
     gamma: float = 0.99,
     seed: int = 0,
@@ -141,17 +143,21 @@ def _solve(
     output: str | Path | None,
 ) -> Result:
     for key in settings or {}:
-        if key.split(".")[0] in ("dataset", "policy"):
+        if key.lstrip("+").split(".")[0] in ("dataset", "policy"):
             raise InputError(f"{key} belongs to load_dataset or load_policy.")
     spec = compose({"dataset": "minari", "dataset.id": dataset.name} | basics | dict(settings or {}))
-    spec = spec.model_copy(update={"explicit": spec.explicit - {"dataset", "dataset.id", "dataset.holdout"}})
+    spec = spec.model_copy(update={"typed": spec.typed - {"dataset", "dataset.id", "dataset.holdout"}})
     spec = spec.changed("dataset", name=dataset.origin.task or "loaded")
     rules.check(spec)
     if policies:  # So that the records tell one policy from another.
         spec = spec.changed("policy", kind="loaded", path=[policy.name for policy in policies])
-    if OBJECTIVES[spec.algorithm.objective].learns == bool(policies):
+    if spec.learns == bool(policies):
         verb = "learn" if policies else "evaluate"
         raise InputError(f"algorithm={spec.algorithm.name} is for {verb}().")
+    refitted = len(policies) > 1 or (not spec.learns and (spec.interval.enabled or spec.interval.refits))
+    if refitted and not all(isinstance(callback, dict) for callback in spec.callbacks.values()):
+        raise InputError("A callback object would carry its state from fit to fit. Give it as a _target_.")
     if output is not None:
         return run(spec, dataset, policies, Path(output)).result
-    return assess(spec, dataset, policies, inputs.load_mu(spec, dataset), Oracle(spec, dataset), Observer())
+    named = inputs.load_named_policies(spec, dataset)
+    return assess(spec, dataset, policies, named, Oracle(spec, dataset), Observer())

@@ -18,14 +18,17 @@ from offline_rl.data.spaces import Label, Labels
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.policies.base import Policy
 from offline_rl.policies.columns import columns_policy
-from offline_rl.policies.function import load_function
+from offline_rl.policies.function import FunctionPolicy, load_function
 from offline_rl.policies.onnx_runner import OnnxPolicy
 from offline_rl.policies.saved import load_saved, saved_folders
 from offline_rl.policies.table_file import read_table_policy, table_layout
 from offline_rl.policies.uniform import UniformPolicy
 from offline_rl.spec.schema import DatasetSpec, PolicySpec, Spec
-from offline_rl.tasks.logs import task_log
+from offline_rl.spec.targets import build
+from offline_rl.tasks.gym_task import GymTask
+from offline_rl.tasks.logs import own_task_log, task_log
 from offline_rl.tasks.registry import TASKS, make_task
+from offline_rl.tracking.sources import code_digest
 
 Item = TypeVar("Item")
 
@@ -33,7 +36,10 @@ Item = TypeVar("Item")
 def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     settings = spec.dataset
     layout = log_layout(settings, spec.policy.columns or ())
-    if settings.name in TASKS:
+    if settings.task is not None:
+        task = build("dataset.task", GymTask, settings.task, {})
+        dataset = own_task_log(task, settings, code_digest({"dataset.task": settings.task}))
+    elif settings.name in TASKS:
         dataset = task_log(settings)
     elif settings.name == "minari":
         folder = (
@@ -43,7 +49,7 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     elif settings.name != "file":
         raise InputError(f"dataset.name={settings.name} is neither a task, minari nor file.")
     elif frame is None and Path(settings.path or "").suffix.lower() in flat_arrays.SUFFIXES:
-        if any(key.startswith("dataset.columns") for key in spec.explicit):
+        if settings.columns.model_dump(exclude_none=True):
             raise InvalidCombination("dataset.columns has no effect on HDF5 and npz files.")
         dataset = flat_arrays.read_flat_arrays(existing(settings.path or "", "dataset.path"))
     else:
@@ -98,15 +104,18 @@ def load_targets(settings: PolicySpec, text: DatasetSpec, dataset: Dataset | Non
     return policies
 
 
-def load_mu(spec: Spec, dataset: Dataset) -> Policy | None:
-    """``cql_eval``'s μ; None stands for the target."""
-    mu = spec.algorithm.mu
-    if mu in (None, "target"):
-        return None
-    if mu == "uniform":
-        return UniformPolicy(dataset.transitions.action_space)
-    kind = "saved" if existing(mu or "", "algorithm.mu").is_dir() else "table"
-    return load_targets(PolicySpec.model_validate({"kind": kind, "path": mu}), spec.dataset, dataset)[0]
+def load_named_policies(spec: Spec, dataset: Dataset) -> dict[str, Policy]:
+    """Those that the method's own options name. One that names the target is left out."""
+    policies: dict[str, Policy] = {}
+    for option in spec.algorithm.policy_options:
+        source = getattr(spec.algorithm, option)
+        if source == "uniform":
+            policies[option] = UniformPolicy(dataset.transitions.action_space)
+        elif source not in (None, "target"):
+            saved = existing(source, f"algorithm.{option}").is_dir()
+            settings = PolicySpec(kind="saved" if saved else "table", path=source)
+            policies[option] = load_targets(settings, spec.dataset, dataset)[0]
+    return policies
 
 
 def action_labels(actions: list[Label] | None) -> tuple[Label, ...] | None:
@@ -118,6 +127,13 @@ def action_labels(actions: list[Label] | None) -> tuple[Label, ...] | None:
 
 def _references(dataset: Dataset, qualities: list[float]) -> list[Policy]:
     origin = dataset.origin
+    if origin.own_task:
+        if qualities:
+            raise InvalidCombination("policy.quality has no effect on a task of your own.")
+        target = origin.own_task.target_policy(origin.version)
+        if isinstance(target, FunctionPolicy):
+            _add_fingerprint(target, dataset)
+        return [target]
     if origin.task not in TASKS:
         raise InputError(
             f"{dataset.name} has no reference policy. Choose policy=table, python, onnx, saved or columns."

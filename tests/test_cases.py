@@ -6,8 +6,7 @@ import pytest
 
 import offline_rl
 from offline_rl import InputError, load_dataset
-from offline_rl.methods.baselines import action_weights
-from offline_rl.methods.fit import pose
+from offline_rl.routes.weights import action_weights
 from offline_rl.spec.config import compose
 from tests.helpers import (
     codes,
@@ -128,7 +127,9 @@ def test_a_target_equal_to_behaviour_has_action_weights_of_one():
         .drop_duplicates()
         .rename(columns={"propensity": "probability"})
     )
-    problem = pose(compose({}), load_dataset(frame).transitions, offline_rl.load_policy(table))
+    problem = offline_rl.Problem.of(
+        compose({}), load_dataset(frame).transitions, offline_rl.load_policy(table)
+    )
     assert action_weights(problem) == pytest.approx(1)
 
 

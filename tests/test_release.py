@@ -2,16 +2,23 @@
 
 import gzip
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
-from tests.helpers import ROOT
+from offline_rl import Problem
+from offline_rl.methods.fit import fit
+from offline_rl.solvers.progress import Observer
+from offline_rl.spec.config import compose, parse
+from tests.helpers import ROOT, task
 from tests.stored.release import program
 
 STORED = ROOT / "tests/stored/release"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
+CHECKPOINTS = json.loads((STORED / "checkpoints/answers.json").read_text())
 
 
 @pytest.mark.parametrize("case", program.CASES)
@@ -29,7 +36,7 @@ def test_a_program_gives_the_same_results(case):
 
 
 def test_its_mlflow_runs_are_reported_and_a_rerun_takes_their_place(cli):
-    Path("mlflow.db").write_bytes(gzip.decompress((STORED / "mlflow.db.gz").read_bytes()))
+    Path("mlflow.db").write_bytes(gzip.decompress((STORED / "runs.sqlite.gz").read_bytes()))
 
     def report():
         assert cli(program="offline-rl-report").status == 0
@@ -42,3 +49,24 @@ def test_its_mlflow_runs_are_reported_and_a_rerun_takes_their_place(cli):
     assert cli("-m", "algorithm=dualdice,bestdice,cql_eval,optidice", *log).status == 0
     assert cli("algorithm=cql", "solver.steps=100", *log).status == 0
     pd.testing.assert_frame_equal(report(), stored, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+def test_its_checkpoints_resume_to_its_results(name):
+    """Each was stopped halfway. Under another seed, only the checkpoint can lead to the stored answer."""
+    case, observer, steps = CHECKPOINTS[name], Observer(), []
+    observer.checkpoint = Path(shutil.copy(STORED / f"checkpoints/{name}.pt", "checkpoint.pt"))
+    observer.checkpoint.chmod(0o644)
+    observer.curve = lambda step, values: steps.append(step)
+    dataset, policy = task(case["task"], episodes=60, horizon=30)
+    resumed = fit(Problem.of(compose(case["settings"] | {"seed": 5}), dataset.transitions, policy, observer))
+    assert resumed.estimate == pytest.approx(case["estimate"], rel=1e-4)
+    assert min(steps) > 100
+
+
+def test_a_config_that_it_saved_is_still_read():
+    stored = ROOT / "tests/stored/format_1/table/outputs"
+    config = yaml.safe_load((stored / "config.yaml").read_text())
+    spec = parse(config, [])
+    assert spec.algorithm.name == config["algorithm"]["name"]
+    assert spec.notes == ()

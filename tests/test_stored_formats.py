@@ -9,7 +9,7 @@ import pytest
 
 import offline_rl
 from offline_rl.solvers.checkpoints import Checkpointer
-from offline_rl.tracking.delivery import Courier
+from offline_rl.tracking.delivery import Uploader
 from offline_rl.tracking.journal import Journal
 from tests.helpers import ROOT
 
@@ -28,7 +28,7 @@ def test_results_and_policies(name):
 def test_checkpoints_and_journals(client):
     folder = shutil.copytree(STORED / "network", Path("runs/key/0"))
     assert Checkpointer(folder / "checkpoint.pt", 0).load()["updates"] == 10
-    assert Courier(Journal(folder), client.tracking_uri).deliver()
+    assert Uploader(Journal(folder), client.tracking_uri).deliver()
     (run,) = client.search_runs(["1"])
     assert run.data.metrics["estimate"] == ANSWERS["network"]["estimate"]
 

@@ -2,4 +2,4 @@
 # Cross-checks the estimators that suit the log, and gives a verdict.
 algorithm:
   name: auto
-  objective: auto
+  _target_: offline_rl.estimators.auto.Auto

@@ -2,4 +2,4 @@
 # Behaviour cloning.
 algorithm:
   name: bc
-  objective: bc
+  _target_: offline_rl.learners.bc.Bc

@@ -5,7 +5,8 @@ defaults:
   - override /regularizer: dual
 algorithm:
   name: bestdice
-  objective: lagrangian
-  use_reward: true
-  positive: true
-  normalize: true
+  _target_: offline_rl.estimators.lagrangian.Lagrangian
+  alpha: null # weight of the regularizer
+  use_reward: true # α_R is 1
+  positive: true # η ≥ 0
+  normalize: true # the multiplier λ

@@ -2,5 +2,5 @@
 # Planning in the empirical MDP, as a linear program.
 algorithm:
   name: control_lp
-  objective: control_lp
-  criterion: discounted
+  _target_: offline_rl.learners.control_lp.ControlLp
+  criterion: discounted # discounted or average

@@ -5,7 +5,12 @@ defaults:
   - override /regularizer: uniform_prior
 algorithm:
   name: cql
-  objective: cql
-  backup: policy
-  gradient: one_sample
-  samples: 10
+  _target_: offline_rl.learners.cql.Cql
+  alpha: null # weight of the conservative term
+  threshold: null # tune α to hold the conservative gap here
+  temperature: null # weight of the regularizer R(μ)
+  target_rate: null # how far the target critic moves at each update; 0.005 to 0.1, by solver.steps
+  cloning_steps: null # continuous actions: updates that only imitate the log; a tenth of solver.steps
+  backup: policy # optimal or policy
+  gradient: one_sample # continuous actions: one_sample or all_samples
+  samples: 10 # continuous actions: from each of the three proposals

@@ -2,4 +2,4 @@
 # The linear program in the occupancy d.
 algorithm:
   name: d_lp
-  objective: d_lp
+  _target_: offline_rl.estimators.programs.DLp

@@ -2,5 +2,5 @@
 # Importance sampling around a fitted Q. Needs propensities.
 algorithm:
   name: doubly_robust
-  objective: doubly_robust
-  weighted: true
+  _target_: offline_rl.estimators.importance.DoublyRobust
+  weighted: true # normalise the weights

@@ -4,4 +4,4 @@ defaults:
   - override /divergence: chi2
 algorithm:
   name: fenchel
-  objective: fenchel
+  _target_: offline_rl.estimators.fenchel.Fenchel

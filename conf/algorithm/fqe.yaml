@@ -2,4 +2,4 @@
 # Fitted Q-evaluation.
 algorithm:
   name: fqe
-  objective: fqe
+  _target_: offline_rl.estimators.fqe.Fqe

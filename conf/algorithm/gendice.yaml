@@ -5,7 +5,8 @@ defaults:
   - override /regularizer: primal
 algorithm:
   name: gendice
-  objective: lagrangian
-  use_reward: false
-  positive: true
-  normalize: true
+  _target_: offline_rl.estimators.lagrangian.Lagrangian
+  alpha: null # weight of the regularizer
+  use_reward: false # α_R is 1
+  positive: true # η ≥ 0
+  normalize: true # the multiplier λ

@@ -2,6 +2,6 @@
 # Needs propensities.
 algorithm:
   name: importance_sampling
-  objective: importance_sampling
-  per_decision: true
-  weighted: true
+  _target_: offline_rl.estimators.importance.ImportanceSampling
+  per_decision: true # false weights whole trajectories
+  weighted: true # normalise the weights

@@ -4,7 +4,8 @@ defaults:
   - override /divergence: chi2
 algorithm:
   name: lagrangian
-  objective: lagrangian
-  use_reward: true
-  positive: true
-  normalize: false
+  _target_: offline_rl.estimators.lagrangian.Lagrangian
+  alpha: null # weight of the regularizer
+  use_reward: true # α_R is 1
+  positive: true # η ≥ 0
+  normalize: false # the multiplier λ

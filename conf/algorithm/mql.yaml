@@ -2,5 +2,5 @@
 # Minimax Q-function learning.
 algorithm:
   name: mql
-  objective: mql
-  discriminator: kernel
+  _target_: offline_rl.estimators.minimax.Mql
+  discriminator: kernel # on mlp: kernel or network

@@ -2,5 +2,5 @@
 # Minimax weight learning.
 algorithm:
   name: mwl
-  objective: mwl
-  discriminator: kernel
+  _target_: offline_rl.estimators.minimax.Mwl
+  discriminator: kernel # on mlp: kernel or network

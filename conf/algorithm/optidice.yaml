@@ -4,4 +4,5 @@ defaults:
   - override /divergence: chi2
 algorithm:
   name: optidice
-  objective: optidice
+  _target_: offline_rl.learners.optidice.Optidice
+  alpha: null # weight of the divergence

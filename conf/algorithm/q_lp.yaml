@@ -2,4 +2,4 @@
 # The linear program in Q.
 algorithm:
   name: q_lp
-  objective: q_lp
+  _target_: offline_rl.estimators.programs.QLp

@@ -5,7 +5,7 @@ tracking:
 study:
   grids:
     - preset=mujoco dataset.id=mujoco/halfcheetah/medium-v0,mujoco/hopper/medium-v0,mujoco/walker2d/medium-v0 algorithm=cql,bc solver.steps=1000000 truth.episodes=20 seed=range(3)
-    - preset=d4rl dataset.id=D4RL/door/human-v2,D4RL/pen/human-v2,D4RL/kitchen/mixed-v2 algorithm=cql,bc solver.steps=500000 truth.episodes=50 seed=range(3)
+    - preset=d4rl dataset.id=D4RL/door/human-v2,D4RL/pen/human-v2,D4RL/kitchen/mixed-v2 algorithm=cql,bc solver.steps=1000000 truth.episodes=50 seed=range(3)
   tables:
     - title: Scores on Minari's datasets
       rows: [dataset.id, algorithm]

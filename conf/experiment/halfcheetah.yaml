@@ -7,6 +7,7 @@ study:
     - >-
       algorithm=cql preset=mujoco dataset.id=offline_rl/halfcheetah/medium-v0
       model.hidden=[256,256] solver.actor_learning_rate=3e-4 solver.steps=150000
+      scheduler=cosine algorithm.cloning_steps=15000 optimizer.eps=1e-12
       truth.episodes=25 truth.curve_points=10
     - >-
       algorithm=bc dataset=minari dataset.id=offline_rl/halfcheetah/medium-v0

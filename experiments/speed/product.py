@@ -9,10 +9,8 @@ import torch
 
 import offline_rl
 from experiments.speed import shared
-from offline_rl.methods.fit import pose
-from offline_rl.methods.learning import build_game
-from offline_rl.methods.settings import network_settings
-from offline_rl.models.mlp_learning import LearningNetworks
+from experiments.speed.stages import bare_update
+from offline_rl.learners.cql import Cql
 from offline_rl.spec.config import compose
 
 _TARGET = offline_rl.load_policy(shared.target_probabilities)
@@ -77,13 +75,13 @@ def overhead(path: str, steps: int) -> float:
     """A whole recorded run of the cheapest updates, over a bare loop of as many."""
     dataset = offline_rl.load_dataset(path)
     _train(dataset, "cql", {}, 2)
-    problem = pose(compose({"algorithm": "cql"}), dataset.transitions, None)
-    game = build_game(problem, LearningNetworks(problem.data, problem.gamma, network_settings(problem)))
+    problem = offline_rl.Problem.of(compose({"algorithm": "cql"}), dataset.transitions)
+    update = bare_update(Cql().objective(problem))
 
     def bare() -> None:
         torch.set_flush_denormal(True)
         for _ in range(steps // 2):
-            game.update()
+            update()
 
     before = shared.cpu_seconds(bare)
     recorded = shared.cpu_seconds(lambda: _train(dataset, "cql", {}, steps))

@@ -7,13 +7,21 @@ import torch
 
 import offline_rl
 from experiments.speed import shared
-from offline_rl.methods.fit import pose
-from offline_rl.methods.settings import network_settings
-from offline_rl.methods.trained import build_game
-from offline_rl.models.mlp_evaluation import EvaluationNetworks
+from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.spec.config import compose
 
 REPEATS, CALLS = 200, 20
+
+
+def bare_update(objective: offline_rl.Objective) -> Callable[[], None]:
+    """One update, with no Trainer around it."""
+    optimizer = objective.configure_optimizers()["optimizer"]
+
+    def update() -> None:
+        optimizer.step(objective.differentiate)
+        objective.finish_update()
+
+    return update
 
 
 def _microseconds(works: list[Callable[[], object]]) -> list[float]:
@@ -28,11 +36,11 @@ def _microseconds(works: list[Callable[[], object]]) -> list[float]:
 
 def dualdice(path: str, hidden: list[int]) -> dict[str, float]:
     torch.set_flush_denormal(True)
-    spec = compose({"algorithm": "dualdice", "model": "mlp", "model.hidden": hidden})
+    spec = compose({"model": "mlp", "model.hidden": hidden, "solver.last_layer": False})
     target = offline_rl.load_policy(shared.target_probabilities)
-    problem = pose(spec, offline_rl.load_dataset(path).transitions, target)
-    model = EvaluationNetworks(problem.log, problem.gamma, network_settings(problem))
-    game, batch = build_game(problem, model, anchored=False), model.draw()
+    problem = offline_rl.Problem.of(spec, offline_rl.load_dataset(path).transitions, target)
+    game = DEFAULT_ESTIMATOR.objective(problem)
+    model, batch = game.model, game.model.draw()
     network, inputs = game.critic.network, torch.cat([batch.states, batch.next_states, batch.starts])
     weights, parameters = list(network.parameters()), list(game.parameters())
     upstream = torch.ones_like(network(inputs))
@@ -40,8 +48,8 @@ def dualdice(path: str, hidden: list[int]) -> dict[str, float]:
         [
             model.draw,
             lambda: torch.autograd.grad(network(inputs), weights, upstream),
-            lambda: torch.autograd.grad(game.loss(batch), parameters, materialize_grads=True),
-            game.update,
+            lambda: torch.autograd.grad(game.losses(batch)["lagrangian"], parameters, materialize_grads=True),
+            bare_update(game),
         ]
     )
     return {

@@ -1,23 +1,23 @@
 """From a log and its targets, or a learner, to a ``Result`` with the truth beside it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from offline_rl.assessment import intervals, learner, ranking
-from offline_rl.assessment.auto import evaluate_auto
 from offline_rl.assessment.behavior import behavior_value
-from offline_rl.assessment.evaluation import Evaluation, evaluate
+from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.oracle import Oracle
 from offline_rl.assessment.result import Result
+from offline_rl.assessment.verdict import evaluate_with_verdict
 from offline_rl.data.transitions import Dataset
-from offline_rl.methods.fit import pose
-from offline_rl.methods.problem import Problem
+from offline_rl.methods.problem import Problem, routed
 from offline_rl.policies.base import Policy
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.table import TablePolicy
 from offline_rl.solvers.progress import Observer
-from offline_rl.spec.catalog import OBJECTIVES
 from offline_rl.spec.schema import Spec
 
 
@@ -25,19 +25,21 @@ def assess(
     spec: Spec,
     dataset: Dataset,
     policies: Sequence[Policy],
-    mu: Policy | None,
+    named: Mapping[str, Policy],
     oracle: Oracle,
     observer: Observer,
 ) -> Result:
+    """``named`` are the policies that the method's own options name."""
     began, data = time.process_time() - oracle.seconds, dataset.transitions
-    if OBJECTIVES[spec.algorithm.objective].learns:
+    spec = routed(spec, data)  # Once, so that a held-out share cannot change the route.
+    if spec.learns:
         training, held_out = learner.split(data, spec.dataset.holdout, spec.seed)
-        evaluations = [learner.learn(pose(spec, training, None, observer), held_out)]
-        whole = pose(spec, data, None) if held_out else evaluations[0].problem
+        evaluations = [learner.learn(Problem.of(spec, training, None, observer, named), held_out)]
+        whole = Problem.of(spec, data) if held_out else evaluations[0].problem
     else:
-        method = evaluate_auto if spec.algorithm.objective == "auto" else evaluate
         evaluations = [
-            method(pose(spec, data, policy, observer.following(policy), mu)) for policy in policies
+            evaluate_with_verdict(Problem.of(spec, data, policy, observer.following(policy), named))
+            for policy in policies
         ]
         whole = evaluations[0].problem
     seconds = time.process_time() - oracle.seconds - began
@@ -52,7 +54,9 @@ def assess(
         behavior_value=behavior and behavior(np.ones(whole.blocks.count)),
     )
     metrics = result.metrics | {"cpu_seconds": seconds, "log_return": float(dataset.returns.mean())}
-    notes = [*dataset.notes, *result.notes]
+    notes = [*dataset.notes, *spec.notes, *result.notes]
+    if result.policy and not isinstance(result.policy, TablePolicy | NetworkPolicy):
+        notes.append("The policy is neither a table nor an exported network, so it cannot be saved.")
     if len(evaluations) > 1:
         candidates = [_candidate(each, oracle) for each in evaluations]
         logging = None
@@ -78,7 +82,6 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         metrics["predicted_value"] = metrics.get("training_estimate", fitted.estimate)
         if truth:
             metrics["value_gap"] = metrics["predicted_value"] - truth.value
-    has_ratio = "ratio" in OBJECTIVES[problem.spec.algorithm.objective].outputs
     return Result(
         estimate=float(fitted.estimate),
         estimate_per_step=(1 - problem.gamma) * fitted.estimate if problem.gamma < 1 else None,
@@ -95,7 +98,7 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         gaps=evaluation.gaps,
         verdict=evaluation.verdict,
         estimators=evaluation.estimators,
-        ratios=fitted.ratios if has_ratio else None,
+        ratios=fitted.ratios if fitted.reports_ratios else None,
         q=fitted.q,
         policy=fitted.policy,
     )

@@ -8,7 +8,6 @@ import numpy as np
 from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.assessment.result import Caution
 from offline_rl.methods.problem import Fit, Problem
-from offline_rl.spec.catalog import OBJECTIVES
 
 UNSUPPORTED_SHARE = 0.03
 DISTANT_SHARE = 0.1
@@ -28,14 +27,13 @@ PLACEHOLDERS = (
 
 
 def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
-    spec = problem.spec
     low, high = problem.data.value_range(problem.gamma)
     slack = 0.05 * max((abs(x) for x in (low, high) if math.isfinite(x)), default=0.0) + 1e-9
-    if spec.algorithm.objective == "cql_eval":
+    if fitted.lower_bound and not problem.spec.learns:
         low = -math.inf
-    if spec.algorithm.objective == "importance_sampling":  # It sums cut-off episodes.
+    if fitted.stops_with_log:
         low, high = min(low, 0.0), max(high, 0.0)
-    q = fitted.q if spec.solver.name == "gradient" and _q_is_a_value(problem) else None
+    q = fitted.q if fitted.q_is_value else None
     advice = "Try an exact solver, a lower solver.learning_rate or, for CQL, another algorithm.alpha."
     if not low - slack <= fitted.estimate <= high + slack or not math.isfinite(fitted.estimate):
         yield Caution(
@@ -51,16 +49,8 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
         )
 
 
-def _q_is_a_value(problem: Problem) -> bool:
-    """With a penalty or λ, or without the reward, the Lagrangian's Q is only a multiplier."""
-    algorithm = problem.spec.algorithm
-    if algorithm.objective == "lagrangian":
-        return bool(algorithm.use_reward) and not algorithm.normalize and problem.divergence is None
-    return algorithm.objective in ("fqe", "mql")
-
-
-def from_measures(problem: Problem, estimate: float, measures: dict[str, float]) -> Iterator[Caution]:
-    scale, get = value_scale(problem, estimate), measures.get
+def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:
+    scale, get = value_scale(problem, fitted.estimate), measures.get
     more_data = "Log more episodes, or evaluate a policy closer to the logged one."
     if (share := get("unsupported_share", 0)) > UNSUPPORTED_SHARE:
         yield Caution(
@@ -111,11 +101,11 @@ def from_measures(problem: Problem, estimate: float, measures: dict[str, float])
         yield Caution(
             "imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}"
         )
-    yield from _convergence(problem, estimate, measures)
+    yield from _convergence(problem, fitted, measures)
 
 
-def _convergence(problem: Problem, estimate: float, measures: dict[str, float]) -> Iterator[Caution]:
-    get = measures.get
+def _convergence(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:
+    estimate, get = fitted.estimate, measures.get
     more_steps = "Raise solver.steps, or use solver=exact where it exists."
     exact = get("exact_estimate", estimate)
     if abs(estimate - exact) > 0.02 * value_scale(problem, exact):
@@ -143,9 +133,9 @@ def _convergence(problem: Problem, estimate: float, measures: dict[str, float]) 
         )
     other = get("cross_check_estimate", estimate)
     difference = estimate - other
-    if problem.spec.algorithm.objective == "cql_eval":  # A lower bound may lie anywhere below.
+    if fitted.lower_bound:  # It may lie anywhere below.
         difference = max(difference, 0)
-    judged_already = "exact_estimate" in measures or OBJECTIVES[problem.spec.algorithm.objective].learns
+    judged_already = "exact_estimate" in measures or problem.spec.learns
     if abs(difference) > MATERIAL * value_scale(problem, other) and not judged_already:
         yield Caution(
             "disagreement",

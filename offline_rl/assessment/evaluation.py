@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from offline_rl.assessment import cautions, cross_check, diagnostics, intervals, presumptions, support
+from offline_rl.assessment import cautions, diagnostics, intervals, presumptions, support
 from offline_rl.assessment.intervals import Uncertainty
 from offline_rl.assessment.result import Caution
+from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.models.table_noise import sampling_noise
-from offline_rl.spec.catalog import OBJECTIVES
 
 DETERMINISM = "This Fenchel form presumes deterministic dynamics."
 
@@ -32,7 +32,7 @@ class Evaluation:
     def interval(self) -> tuple[float, float] | None:
         if self.uncertainty is None:
             return None
-        if self.problem.spec.algorithm.objective in ("cql_eval", "importance_sampling"):
+        if self.fit.stops_with_log or (self.fit.lower_bound and not self.problem.spec.learns):
             return self.uncertainty.around(self.fit.estimate)
         limits = self.problem.data.value_range(self.problem.gamma)
         return self.uncertainty.around(self.fit.estimate, limits)
@@ -41,8 +41,8 @@ class Evaluation:
 def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None = None) -> Evaluation:
     """``fitted`` and ``reference`` save the work where the caller has them already."""
     fitted = fitted or fit(problem)
-    reference = reference or cross_check.reference_fit(problem, fitted)
-    data, spec = problem.data, problem.spec
+    reference = reference or _reference_fit(problem, fitted)
+    data = problem.data
     measures = fitted.measures | diagnostics.read_out_gap(problem, fitted)
     notes = list(fitted.notes)
     if fitted.ratios is not None:
@@ -63,7 +63,7 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
         if ratios is None:
             ratios = np.ones(len(data))
         measures["distant_share"], gaps = support.distant_pairs(problem, ratios)
-    if spec.algorithm.objective == "fenchel" and spec.model.name in ("features", "mlp"):
+    if fitted.presumes_determinism:
         measures["unpredictable_share"] = presumptions.unpredictable_share(data)
         notes.append(DETERMINISM)
 
@@ -74,15 +74,20 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
         notes.append("The log is too small to resample, so there is no interval.")
     warnings = [
         *cautions.out_of_range(problem, fitted),
-        *cautions.from_measures(problem, fitted.estimate, measures),
+        *cautions.from_measures(problem, fitted, measures),
     ]
-    if OBJECTIVES[spec.algorithm.objective].needs_propensities and presumptions.has_placeholder_propensities(
-        data
-    ):
+    if fitted.uses_propensities and data.placeholder_propensities:
         warnings.append(Caution("placeholder_propensities", cautions.PLACEHOLDERS))
-    if OBJECTIVES[spec.algorithm.objective].needs_propensities and data.episodes < 2:
+    if fitted.uses_propensities and data.episodes < 2:
         warnings.append(Caution("low_effective_sample", "The log is one episode. Use algorithm=dualdice."))
     return Evaluation(problem, fitted, uncertainty, measures, warnings, notes, gaps)
+
+
+def _reference_fit(problem: Problem, fitted: Fit) -> Fit | None:
+    """The default estimator's fit, as a second opinion; None if ``fitted`` amounts to that."""
+    default, spec = problem.using(DEFAULT_ESTIMATOR), problem.spec
+    same_route = (spec.model, spec.solver.name) == (default.spec.model, "exact")
+    return None if fitted.matches_default and same_route else fit(default)
 
 
 def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Uncertainty | None:
@@ -99,6 +104,6 @@ def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> U
         shortfall = max(noise.visible - float(deviations @ deviations), 0.0)
         return Uncertainty(deviations, noise.hidden + shortfall)
     bias = measures.get("model_spread", 0.0)
-    if problem.spec.model.name in ("neighbors", "mlp") and problem.spec.algorithm.objective != "cql_eval":
+    if problem.spec.model.name in ("neighbors", "mlp") and not fitted.lower_bound:
         bias = abs(fitted.estimate - measures.get("cross_check_estimate", fitted.estimate)) / 2
     return Uncertainty(deviations, bias**2)

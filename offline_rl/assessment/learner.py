@@ -9,8 +9,10 @@ from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, evaluate
 from offline_rl.assessment.result import Caution
 from offline_rl.core.errors import InputError
 from offline_rl.data.transitions import Transitions
-from offline_rl.methods.fit import evaluating, fit
+from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
+from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
+from offline_rl.policies.base import Policy
 
 RARE_PAIR = 20
 OPTIMISM = (
@@ -18,7 +20,7 @@ OPTIMISM = (
     "policy. Set dataset.holdout=0.2 to evaluate it on episodes that it never saw."
 )
 CONSERVATISM = (
-    "The estimate is CQL's own predicted value, which α lowers and fitting to the same episodes "
+    "The estimate is the learner's own predicted value, which α lowers and fitting to the same episodes "
     "makes optimistic. Set dataset.holdout=0.2 to evaluate the policy on episodes that it never saw."
 )
 
@@ -37,26 +39,28 @@ def split(data: Transitions, holdout: float, seed: int) -> tuple[Transitions, Tr
 
 
 def learn(problem: Problem, held_out: Transitions | None) -> Evaluation:
-    fitted, spec = fit(problem), problem.spec
-    kind = spec.algorithm.objective
-    measures, notes = dict(fitted.measures), []
-    if spec.model.name == "mlp" and kind in ("algaedice", "optidice") and spec.algorithm.form != "saddle":
+    def valuing(policy: Policy | None, data: Transitions) -> Problem:
+        return Problem.of(problem.spec.using(DEFAULT_ESTIMATOR), data, policy)
+
+    fitted = fit(problem)
+    judged = valuing(fitted.policy, problem.data)
+    if not fitted.has_estimate:
+        plain = fit(judged)
+        values = {"estimate": plain.estimate, "read_outs": {"dual": plain.estimate}, "ratios": plain.ratios}
+        fitted = replace(fitted, measures=plain.measures | fitted.measures, **values)  # type: ignore[arg-type]
+    measures, notes = dict(fitted.measures), list(fitted.notes)
+    if fitted.presumes_determinism:
         measures["unpredictable_share"] = presumptions.unpredictable_share(problem.data)
         notes.append(DETERMINISM)
-    if spec.model.name == "mlp" and fitted.ratios is not None and not problem.data.finite:
-        judged = evaluating(problem, fitted.policy, problem.data)
+    if fitted.ratios is not None and not problem.data.finite:
         measures["distant_share"] = support.distant_pairs(judged, fitted.ratios)[0]
-    warnings = [
-        *cautions.out_of_range(problem, fitted),
-        *cautions.from_measures(problem, fitted.estimate, measures),
-    ]
+    warnings = [*cautions.out_of_range(problem, fitted), *cautions.from_measures(problem, fitted, measures)]
     if held_out is None:
-        if kind != "bc":
-            notes.append(CONSERVATISM if kind == "cql" else OPTIMISM)
+        if fitted.seeks_reward:
+            notes.append(CONSERVATISM if fitted.lower_bound else OPTIMISM)
             warnings += _material_optimism(problem, fitted)
         return Evaluation(problem, fitted, None, measures, warnings, notes)
-
-    fresh = evaluate(evaluating(problem, fitted.policy, held_out))
+    fresh = evaluate(valuing(fitted.policy, held_out))
     estimates = {"training_estimate": fitted.estimate, "holdout_estimate": fresh.fit.estimate}
     notes.append(
         f"The estimate comes from {held_out.episodes:,} held-out episodes. The learner's own, "

@@ -1,10 +1,9 @@
-"""Checks of what some estimators presume: deterministic dynamics, and real propensities."""
+"""A check of what the Fenchel forms presume: deterministic dynamics."""
 
 import numpy as np
 import torch
 
 from offline_rl.core.arrays import subsample
-from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.encoding import Encoder
 from offline_rl.models.kernels import KernelBasis
@@ -27,14 +26,3 @@ def unpredictable_share(data: Transitions) -> float:
     gram = features.T @ features + 1e-6 * len(rows) * np.eye(features.shape[1])
     residual = change - features @ np.linalg.solve(gram, features.T @ change)
     return float((residual**2).sum() / max((change**2).sum(), 1e-12))
-
-
-def has_placeholder_propensities(data: Transitions) -> bool:
-    """Every propensity is 1, though the actions vary within a state."""
-    if data.propensities is None or (data.propensities != 1).any():
-        return False
-    if not isinstance(data.observation_space, Labels):
-        return bool((data.actions != data.actions[0]).any())
-    example = np.zeros(data.observation_space.size, dtype=np.int64)
-    example[data.obs] = np.arange(len(data))
-    return bool((data.actions != data.actions[example[data.obs]]).any())

@@ -4,7 +4,6 @@ import importlib
 import math
 import warnings
 from contextlib import suppress
-from dataclasses import asdict
 from typing import NamedTuple
 
 import gymnasium
@@ -82,7 +81,7 @@ class Environment:
         episodes = max(2, round(share * episodes))
         key = digest(
             COLLECTION_VERSION,
-            asdict(self._origin),
+            self._origin.description,
             policy.digest,
             horizon,
             gamma,
@@ -96,12 +95,15 @@ class Environment:
             warnings.simplefilter("ignore")
             totals = returns(self._simulator, policy, episodes, horizon, gamma, seed=0)
         measured = Measured(float(totals.mean()), float(totals.std(ddof=1) / math.sqrt(episodes)))
-        if not learned:  # A learned policy is measured once, and would only fill the cache.
+        # A learned policy is measured once, and a user's environment may read what no digest covers.
+        if not learned and not self._origin.own_task:
             write_json(cache, {"format": CACHE_FORMAT, **measured._asdict()})
         return measured
 
 
 def _simulator(origin: Origin) -> Simulator:
+    if origin.own_task:
+        return _exact_if_possible(origin.own_task.simulator())
     if origin.task in TASKS:
         return make_task(origin.task, **origin.task_options).simulator()
     env_id, kwargs = origin.env_id or "", dict(origin.env_kwargs)
@@ -118,7 +120,10 @@ def _simulator(origin: Origin) -> Simulator:
                 importlib.import_module(family)
     if env_id not in gymnasium.registry:
         raise InputError(f"Environment {env_id} is not installed.")
-    simulator = GymSimulator(env_id, kwargs)
+    return _exact_if_possible(GymSimulator(env_id, kwargs))
+
+
+def _exact_if_possible(simulator: GymSimulator) -> Simulator:
     if all(hasattr(simulator.env.unwrapped, name) for name in ("P", "initial_state_distrib")):
         return Dynamics.of_toy_text(simulator.env)
     return simulator

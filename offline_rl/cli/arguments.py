@@ -13,7 +13,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from offline_rl.core.errors import InputError
-from offline_rl.spec.locations import CONF
+from offline_rl.spec.locations import CONF, built_in
 from offline_rl.spec.studies import study_file, study_section
 
 MULTIRUN = ("-m", "--multirun", "hydra.mode=MULTIRUN")
@@ -53,7 +53,7 @@ def plan(arguments: list[str]) -> Plan:
     if file and not sweeping and not only_shows and (grids or "sweeper" in file.read_text(encoding="utf-8")):
         raise InputError(f"An experiment is a sweep: offline-rl -m experiment={name}")
     if not sweeping or only_shows:
-        return Plan([Invocation(flags + overrides)], sweeping=False)
+        return Plan([Invocation(flags + _with_new_options(overrides))], sweeping=False)
 
     started = f"{datetime.now():%Y-%m-%d/%H-%M-%S-%f}"
     invocations = []
@@ -67,8 +67,20 @@ def plan(arguments: list[str]) -> Plan:
             marks.append(f"hydra.sweep.dir='multirun/{started}'")
         if grids and len(grids) > 1:
             marks.append(f"hydra.sweep.subdir='{number}-${{hydra.job.num}}'")
-        invocations.append(Invocation(flags + marks + own + overrides, jobs))
+        invocations.append(Invocation(flags + marks + _with_new_options(own + overrides), jobs))
     return Plan(invocations, sweeping=True)
+
+
+def _with_new_options(overrides: list[str]) -> list[str]:
+    """Hydra refuses a key that a chosen file lacks, and stops a whole sweep. The method's class decides."""
+    default = next(item["algorithm"] for item in built_in(".", "config")["defaults"] if "algorithm" in item)
+    chosen = next((_values(o) for o in reversed(overrides) if key_of(o) == "algorithm"), [default])
+    shared = set.intersection(*(set(built_in("algorithm", name)) for name in chosen))
+
+    def is_new(override: str) -> bool:
+        return override.startswith("algorithm.") and key_of(override).split(".")[1] not in shared
+
+    return [f"++{override}" if is_new(override) else override for override in overrides]
 
 
 def _values(override: str) -> list[str]:

@@ -15,7 +15,6 @@ from offline_rl.cli.stopping import current_stop
 from offline_rl.cli.sweep import write_status
 from offline_rl.core.errors import InputError, Interrupted, InvalidCombination
 from offline_rl.spec import config, rules
-from offline_rl.spec.catalog import OBJECTIVES
 from offline_rl.spec.schema import Spec
 
 if TYPE_CHECKING:
@@ -31,7 +30,9 @@ def run_job(composed: DictConfig, debug: bool) -> None:
         _single(_checked(composed, overrides), folder)
         return
 
-    label = " ".join(o for o in overrides if key_of(o).split(".")[0] not in ("experiment", "study"))
+    label = " ".join(
+        o.removeprefix("++") for o in overrides if key_of(o).split(".")[0] not in ("experiment", "study")
+    )
     try:
         with current_stop().armed():
             status, message = _in_sweep(_checked(composed, overrides), folder, composed)
@@ -50,7 +51,10 @@ def run_job(composed: DictConfig, debug: bool) -> None:
 
 
 def _checked(composed: DictConfig, overrides: list[str]) -> Spec:
-    spec = config.parse(config.to_plain(composed), map(key_of, overrides))
+    values, chosen = config.to_plain(composed), HydraConfig.get().runtime.choices.get("algorithm")
+    if isinstance(values.get("algorithm"), dict):
+        values["algorithm"].setdefault("name", chosen)
+    spec = config.parse(values, map(key_of, overrides))
     rules.check(spec)
     # joblib shares the cores out by itself. Under Slurm, BLAS would see the whole node's.
     if cores := os.environ.get("SLURM_CPUS_PER_TASK"):
@@ -65,8 +69,7 @@ def _inputs(spec: Spec) -> "tuple[Dataset, list[Policy]]":
     from offline_rl import inputs
 
     dataset = inputs.load_log(spec)
-    learns = OBJECTIVES[spec.algorithm.objective].learns
-    return dataset, [] if learns else inputs.load_targets(spec.policy, spec.dataset, dataset)
+    return dataset, [] if spec.learns else inputs.load_targets(spec.policy, spec.dataset, dataset)
 
 
 def _single(spec: Spec, folder: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -82,6 +83,17 @@ class Transitions:
         return bool(self.start_episode[0] == SUPPLIED)
 
     @cached_property
+    def placeholder_propensities(self) -> bool:
+        """Whether every propensity is 1, though the actions vary within a state."""
+        if self.propensities is None or (self.propensities != 1).any():
+            return False
+        if not isinstance(self.observation_space, Labels):
+            return bool((self.actions != self.actions[0]).any())
+        example = np.zeros(self.observation_space.size, dtype=np.int64)
+        example[self.obs] = np.arange(len(self))
+        return bool((self.actions != self.actions[example[self.obs]]).any())
+
+    @cached_property
     def reward_scale(self) -> float:
         """A typical size of the rewards' variation, never 0."""
         largest = float(np.abs(self.rewards).max())
@@ -142,6 +154,14 @@ class Origin:
     reference_scores: tuple[float, float] | None = None
     same_starts: bool = True
     """Whether the environment starts its episodes as the log does."""
+    own_task: Any = None
+    """A user's ``GymTask``."""
+    version: str = ""
+    """A digest of that task's code."""
+
+    @property
+    def description(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "own_task"}
 
 
 @dataclass(frozen=True, eq=False)

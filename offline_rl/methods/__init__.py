@@ -1,1 +1,1 @@
-"""Joins an objective, a model and a solver, and picks settings from the log."""
+"""What every estimator and learner is given, and what it returns."""

@@ -1,27 +1,36 @@
 """What a method is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 
-from offline_rl.core.arrays import Array
+import numpy as np
+import torch
+
+from offline_rl.core.arrays import Array, subsample
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
+from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.moments import EncodedLog
 from offline_rl.models.table import FiniteModel, Table
 from offline_rl.objectives.divergences import Divergence
-from offline_rl.objectives.evaluation import Lagrangian
 from offline_rl.policies.base import Policy
 from offline_rl.policies.target import Target
 from offline_rl.solvers.progress import Observer
-from offline_rl.spec.rules import uses_divergence
-from offline_rl.spec.schema import Spec
+from offline_rl.spec.method import Method, Route
+from offline_rl.spec.routing import Shape, choose_route
+from offline_rl.spec.schema import ModelName, Spec
+
+FEW_ROWS = 500
+TABLE_REFITS, OTHER_REFITS = 20, 10
+NO_ESTIMATE = float("nan")
+"""Told apart by identity from the NaN of a fit that diverged."""
 
 
 @dataclass(frozen=True, eq=False)
-class Views:
+class Prepared:
     """A log and a target as the models see them, built once for all the estimators that run on them."""
 
     data: Transitions
@@ -30,7 +39,8 @@ class Views:
 
     @property
     def target(self) -> Target:
-        assert self.given_target is not None
+        if self.given_target is None:
+            raise InputError("A learner has no target policy.")
         return self.given_target
 
     @cached_property
@@ -51,40 +61,82 @@ class Problem:
     """A log and, for evaluation, a target. It holds no environment, and so no true value."""
 
     spec: Spec
-    views: Views
+    prepared: Prepared
     blocks: Blocks
-    mu: Target | None = None
+    policies: Mapping[str, Target] = field(default_factory=dict)
+    """Those that the method's ``policy_options`` name."""
     observer: Observer = field(default_factory=Observer)
+    is_refit: bool = False
+    """Whether this fit only serves an interval."""
+
+    @classmethod
+    def of(
+        cls,
+        spec: Spec,
+        data: Transitions,
+        policy: Policy | None = None,
+        observer: Observer | None = None,
+        policies: Mapping[str, Policy] | None = None,
+    ) -> "Problem":
+        refits = spec.interval.refits or (TABLE_REFITS if data.finite else OTHER_REFITS)
+        return cls(
+            routed(spec, data).changed("dataset", task=None),
+            Prepared(data, Target(policy, data, spec.seed) if policy else None, spec.gamma),
+            Blocks.of(data, refits, spec.seed),
+            {option: Target(other, data, spec.seed) for option, other in (policies or {}).items()},
+            observer or Observer(),
+        )
 
     @property
     def gamma(self) -> float:
         return self.spec.gamma
 
     @property
+    def seed(self) -> int:
+        return self.spec.seed
+
+    @property
+    def route(self) -> Route:
+        return Route(self.spec.model.name, self.spec.solver.name, *_shape(self.data), self.gamma)
+
+    @property
+    def device(self) -> torch.device:
+        """Where networks train. Everything else runs on the CPU."""
+        wanted = self.spec.device if self.spec.solver.name == "gradient" else "cpu"
+        if wanted.startswith("cuda") and (torch.device(wanted).index or 0) >= torch.cuda.device_count():
+            raise InputError(f"device={wanted}, but torch finds no such GPU.")
+        if wanted == "auto":
+            wanted = "cuda" if torch.cuda.is_available() else "cpu"
+        device = torch.device(wanted if self.spec.model.name == "mlp" else "cpu")
+        if self.spec.solver.cuda_graph and self.spec.model.name == "mlp" and device.type != "cuda":
+            raise InputError("solver.cuda_graph=true needs a GPU.")
+        return device
+
+    @property
     def data(self) -> Transitions:
-        return self.views.data
+        return self.prepared.data
 
     @property
     def target(self) -> Target:
-        return self.views.target
+        return self.prepared.target
 
     @property
     def table(self) -> Table:
-        return self.views.table
+        return self.prepared.table
 
     @property
     def table_model(self) -> FiniteModel:
         """The table under the target."""
-        return self.views.table_model
+        return self.prepared.table_model
 
     @property
     def log(self) -> EncodedLog:
-        return self.views.log
+        return self.prepared.log
 
     @cached_property
     def divergence(self) -> Divergence | None:
-        chosen = self.spec.divergence
-        if chosen is None or not uses_divergence(self.spec):
+        chosen = self.spec.algorithm.divergence_in_use
+        if chosen is None:
             return None
         with blame(f"divergence={chosen.name}"):
             divergence = resolve_name(chosen.path)(**chosen.arguments)
@@ -92,35 +144,22 @@ class Problem:
             raise InputError(f"divergence.path={chosen.path} is not a Divergence.")
         return divergence
 
-    def alpha(self, default: float) -> float:
-        given = self.spec.algorithm.alpha
-        return default if given is None or given == "auto" else given
-
-    @property
-    def lagrangian(self) -> Lagrangian:
-        algorithm, regularizer = self.spec.algorithm, self.spec.regularizer.name
-        # The defaults put the penalty on the scale of the Lagrangian's other terms.
-        scale = self.data.reward_scale if algorithm.use_reward else 1.0
-        primal = 0.1 * (1 - min(self.gamma, 0.99)) / scale if algorithm.use_reward else 1.0
-        return Lagrangian(
-            use_reward=bool(algorithm.use_reward),
-            positive=bool(algorithm.positive),
-            normalize=bool(algorithm.normalize),
-            primal_weight=self.alpha(primal) if regularizer == "primal" else 0.0,
-            dual_weight=self.alpha(scale) if regularizer == "dual" else 0.0,
-            divergence=self.divergence,
-        )
+    def using(self, method: Method, model: ModelName | None = None) -> "Problem":
+        """The same log and target for another method, unobserved."""
+        spec = routed(self.spec.using(method, model or "auto"), self.data)
+        return replace(self, spec=spec, observer=Observer())
 
     def reweighted(self, block_weights: Array) -> "Problem":
-        views = replace(self.views, data=self.blocks.reweight(self.data, block_weights))
-        return replace(self, views=views, observer=Observer())
+        prepared = replace(self.prepared, data=self.blocks.reweight(self.data, block_weights))
+        return replace(self, prepared=prepared, observer=Observer(), is_refit=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """Values are discounted returns. Arrays have an entry for each transition."""
 
-    estimate: float
+    estimate: float = NO_ESTIMATE
+    """A learner may leave it out, and the default estimator then values its policy."""
     read_outs: dict[str, float] = field(default_factory=dict)
     ratios: Array | None = None
     q: Array | None = None
@@ -134,3 +173,41 @@ class Fit:
     """The estimate under block weights, where that is quicker than fitting again."""
     residuals: Callable[[], Array] | None = None
     """Each row's δ under the policy's own Q."""
+
+    # What assessment needs to know of the number's nature.
+    lower_bound: bool = False
+    """It is meant to lie below the value."""
+    stops_with_log: bool = False
+    """It counts nothing after an episode is cut off."""
+    matches_default: bool = False
+    """On the same model, solved exactly, the default estimator gives the same."""
+    q_is_value: bool = False
+    """``q`` stands for the policy's Q, and not for a multiplier."""
+    reports_ratios: bool = True
+    """False where ratios are a by-product, fit for diagnostics only."""
+    presumes_determinism: bool = False
+    uses_propensities: bool = False
+    seeks_reward: bool = True
+    """False for a learner that only imitates, and so cannot be flattered by luck."""
+    panel: Iterable[tuple[Problem, "Fit | None"]] | None = None
+    """Estimators to weigh into a verdict, with their fits where made already. The first gave the number."""
+
+    @property
+    def has_estimate(self) -> bool:
+        return self.estimate is not NO_ESTIMATE
+
+
+def routed(spec: Spec, data: Transitions) -> Spec:
+    """``spec`` with the model and the solver that it takes on this log."""
+    return choose_route(spec, _shape(data), "table" if data.finite else _suited_model(data))
+
+
+def _shape(data: Transitions) -> Shape:
+    return Shape(isinstance(data.observation_space, Labels), data.discrete_actions)
+
+
+def _suited_model(data: Transitions) -> str:
+    """Features, unless the log is tiny or its vectors repeat like labels."""
+    rows = subsample(len(data), 20_000, np.random.default_rng(0))
+    repeats = data.discrete_actions and len({row.tobytes() for row in data.obs[rows]}) < 0.1 * len(rows)
+    return "neighbors" if repeats or len(data) < FEW_ROWS else "features"

@@ -7,16 +7,21 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from offline_rl.data.transitions import Transitions
 from offline_rl.networks.actors import Actor
 from offline_rl.networks.critic import Critic
 from offline_rl.networks.layers import Network
+from offline_rl.objectives.divergences import Divergence
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 
 Candidates = tuple[Tensor | None, Tensor]
 """K actions at each state (None: every discrete action) and their weights."""
+
+SHARPNESS = 4.0
+"""Of the softplus that keeps a ratio positive: nearly the identity around 1."""
 
 
 class Choices(NamedTuple):
@@ -85,6 +90,29 @@ class TrainableModel(ABC):
         average = float(self.data.mass @ self.data.rewards)
         return Scale(unit, average * self.horizon, unit * self.horizon**0.5)
 
+    def ratio_scale(self) -> Scale:
+        """Starts at the log's own ratio, which is below 1 where episodes terminate."""
+        level = (1 - self.gamma) * self.horizon
+        return Scale(level, level, level)
+
+    def multiplier_scale(self, weight: float) -> Scale:
+        """For a Q whose δ₀ is about ``weight`` times the ratio."""
+        return Scale(weight * self.horizon**0.5, 0.0, weight * self.horizon)
+
+    def penalised_scale(self, divergence: Divergence, alpha: float) -> Scale:
+        """For the value of the reward r − α f′(η)."""
+        plain, usual = self.value_scale(), divergence.slope_at(self.ratio_scale().level)
+        growth = max(1.0, alpha / self.data.reward_scale)
+        level = plain.level - alpha * usual * self.horizon
+        return Scale(growth * plain.unit, level, growth * plain.level_unit)
+
+    def q_function(self, members: int = 1) -> Critic:
+        """Functions of a state and an action, on the scale of the log's values."""
+        return self.critic([self.value_scale()] * members)
+
+    def value_function(self, members: int = 1) -> Critic:
+        return self.critic([self.value_scale()] * members, of_actions=False)
+
     def values(
         self, critic: Critic, batch: Batch, choices: Choices, semi_gradient: bool = False
     ) -> list[Values]:
@@ -128,10 +156,14 @@ class LearningModel(TrainableModel):
     def actor(self) -> Actor: ...
 
     @abstractmethod
-    def export(self, network: Network, greedy: bool) -> Policy:
+    def export(self, network: Network, greedy: bool = False) -> Policy:
         """The policy whose logits, or whose normal, are the network's outputs."""
 
 
 def ascend(tensor: Tensor) -> Tensor:
     """The same value with its gradient reversed: whoever produced it maximises the loss."""
     return torch.sub(2 * tensor.detach(), tensor)
+
+
+def positive_ratio(output: Tensor) -> Tensor:
+    return functional.softplus(output, beta=SHARPNESS) + 1e-10

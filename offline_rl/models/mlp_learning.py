@@ -41,7 +41,7 @@ class LearningNetworks(NetworkModel, LearningModel):
         inputs, outputs = self._states.shape[1], 2 * self.data.action_space.size
         return SquashedGaussian(self._network(inputs, outputs, 1))
 
-    def export(self, network: Network, greedy: bool) -> NetworkPolicy:
+    def export(self, network: Network, greedy: bool = False) -> NetworkPolicy:
         forward: Forward
         if isinstance(network, Perceptrons):
             pairs = ((weight[0], bias[0, 0]) for weight, bias in network.layers)

@@ -76,7 +76,7 @@ class TrainableTable(EvaluationModel, LearningModel):
         network.entries.data[0] = self.spread(torch.tensor(self.table.behavior).log())
         return Categorical(network, self.barred)
 
-    def export(self, network: Network, greedy: bool) -> TablePolicy:
+    def export(self, network: Network, greedy: bool = False) -> TablePolicy:
         assert isinstance(network, Lookup)
         assert self.barred is not None
         logits = network.entries.detach()[0] + self.barred

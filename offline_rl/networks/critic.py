@@ -53,6 +53,10 @@ class Critic(nn.Module):
             parts = self.outputs(torch.cat(inputs), frozen).split([len(x) for x in inputs], dim=1)
         return [self._at(part, actions) for part, (_, actions) in zip(parts, queries, strict=True)]
 
+    def at(self, states: Tensor, actions: Tensor | None = None) -> Tensor:
+        """``[members, batch]``, for one action at each state, or for a function of states alone."""
+        return self.forward((states, actions))[0][..., 0]
+
     @torch.no_grad()
     def score(self, states: Tensor, actions: Tensor) -> Tensor:
         """``forward`` for many continuous candidates, where they are only ranked and drawn from."""

@@ -2,10 +2,8 @@
 
 import importlib.util
 import inspect
-import random
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from offline_rl.core.arrays import Array
 from offline_rl.core.digests import digest, digest_files
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data.spaces import Label
+from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
 
 
@@ -47,22 +46,9 @@ def _as_array(output: Any) -> Array:
     return np.asarray(output.detach().cpu() if hasattr(output, "detach") else output, dtype=float)
 
 
-@contextmanager
-def _seeded_globals(rng: np.random.Generator | None) -> Iterator[None]:
+def _seeded_globals(rng: np.random.Generator | None) -> AbstractContextManager[None]:
     """Users' functions draw from the global generators, which a run's seed should govern."""
-    if rng is None:
-        yield
-        return
-    seed, states = int(rng.integers(2**32)), (random.getstate(), np.random.get_state())  # noqa: NPY002
-    with torch.random.fork_rng(devices=[]):
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])  # noqa: NPY002
+    return nullcontext() if rng is None else seeded(int(rng.integers(2**32)), torch.device("cpu"))
 
 
 def load_function(path: Path, name: str, actions: tuple[Label, ...] | None) -> FunctionPolicy:

@@ -7,28 +7,35 @@ from typing import Any
 
 import torch
 
+from offline_rl.core.errors import blame
 from offline_rl.core.files import require_format, staged
-
-CHECKPOINT_FORMAT = 1
 
 
 class Checkpointer:
     """States hold tensors and plain values only, so that loading one runs no code."""
 
-    def __init__(self, path: Path | None, seconds: float) -> None:
-        self._path, self._seconds = path, seconds
+    def __init__(self, path: Path | None, seconds: float, version: int = 1) -> None:
+        self.path, self._seconds, self._version = path, seconds, version
+        self.mark_saved()
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._seconds
+
+    def mark_saved(self) -> None:
         self._saved_at = time.monotonic()
 
     def load(self) -> dict[str, Any] | None:
-        if self._path is None or not self._path.exists():
+        if self.path is None or not self.path.exists():
             return None
-        state: dict[str, Any] = torch.load(self._path, map_location="cpu", weights_only=True)
-        require_format(self._path, state["format"], CHECKPOINT_FORMAT)
+        with blame(f"The checkpoint {self.path} cannot be read, and force=true starts afresh"):
+            state: dict[str, Any] = torch.load(self.path, map_location="cpu", weights_only=True)
+            require_format(self.path, state["format"], self._version)
         return state
 
     def save(self, state: Callable[[], dict[str, Any]], now: bool) -> None:
         """Save if told to, or if the last checkpoint is old."""
-        if self._path and (now or time.monotonic() - self._saved_at >= self._seconds):
-            with staged(self._path) as draft:
-                torch.save({"format": CHECKPOINT_FORMAT, **state()}, draft)
-            self._saved_at = time.monotonic()
+        if self.path and (now or self.due):
+            with staged(self.path) as draft:
+                torch.save({"format": self._version, **state()}, draft)
+            self.mark_saved()

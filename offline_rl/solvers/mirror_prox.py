@@ -17,6 +17,7 @@ from offline_rl.core.arrays import Array
 from offline_rl.solvers.checkpoints import Checkpointer
 from offline_rl.solvers.progress import Observer, curve_due
 
+DEFAULT_STEPS = 20_000
 CHUNK = 100
 SAFE_STEP = 0.25
 """Rows of M have norm at most 2, for which the paper's analysis allows this step."""
@@ -94,6 +95,7 @@ def mirror_prox(
             if curve_due(before, state.step, steps):
                 x, d = state.average()
                 observer.curve(state.step, describe(unit * x, d) | {"duality_gap": game.gap(unit * x, d)})
+                observer.inspect(state.step, None, lambda: None)
             checkpointer.save(snapshot, now=bool(stops))
     x, d = state.average()
     return unit * x, d

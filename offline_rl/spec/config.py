@@ -1,9 +1,8 @@
-"""From Hydra's composed config, or from Python values, to a checked ``Spec``."""
+"""From Hydra's composed config, or from Python values, to a checked ``Spec``, and back."""
 
-import copy
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
@@ -14,10 +13,16 @@ from omegaconf import DictConfig, OmegaConf
 from pydantic import ValidationError
 
 from offline_rl.core.errors import InputError, blame
+from offline_rl.spec import parts
+from offline_rl.spec.algorithms import FROM_GROUPS, build_method, sections_of
+from offline_rl.spec.keys import GROUPS, TRAINING_GROUPS, explain, unknown_key
 from offline_rl.spec.locations import CONF
+from offline_rl.spec.method import Method
 from offline_rl.spec.schema import Spec
+from offline_rl.spec.targets import TARGET
 
-GROUPS = ("algorithm", "divergence", "regularizer", "dataset", "policy", "model", "solver", "preset")
+OPEN_GROUPS = ("algorithm", *TRAINING_GROUPS)
+"""Their keys depend on a class, so Python settings may add to them."""
 
 
 def to_plain(config: DictConfig) -> dict[str, Any]:
@@ -25,68 +30,60 @@ def to_plain(config: DictConfig) -> dict[str, Any]:
         return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
 
 
-def parse(values: dict[str, Any], explicit: Iterable[str]) -> Spec:
-    known = {key: value for key, value in values.items() if key != "study"}
+def parse(values: dict[str, Any], typed: Iterable[str]) -> Spec:
+    given = frozenset(typed)
+    given |= {f"solver.{own}" for group, key, own in parts.ALIASES if f"{group}.{key}" in given}
+    for key in ("typed", "notes"):
+        if key in values:
+            raise InputError(unknown_key(key, values))
+    method, notes = build_method(values, given)
+    known = {k: v for k, v in values.items() if k not in ("study", *FROM_GROUPS) and (v or k != "policy")}
+    known |= parts.departures(values) | {"algorithm": method, "typed": given, "notes": notes}
     try:
-        spec = Spec.model_validate({**known, "explicit": frozenset(explicit)})
+        return Spec.model_validate(known)
     except ValidationError as error:
-        raise InputError(_explain(error, values)) from error
-    if spec.divergence and not all(
-        isinstance(value, int | float) for value in spec.divergence.arguments.values()
-    ):
-        raise InputError(f"The arguments of divergence={spec.divergence.name} must be numbers.")
-    return spec
+        raise InputError(explain(error, values)) from error
+
+
+def as_values(spec: Spec, with_defaults: bool) -> dict[str, Any]:
+    """What ``parse`` would make ``spec`` of. ``with_defaults`` spells out the training groups."""
+    values = spec.model_dump(exclude={"typed": True, "notes": True, "algorithm": True, "dataset": {"task"}})
+    if spec.dataset.task is not None:
+        values["dataset"]["task"] = spec.dataset.task
+    for group in TRAINING_GROUPS:
+        own = getattr(spec, group)
+        values[group] = (parts.defaults_of(group) if with_defaults and TARGET not in own else {}) | own
+    return values | sections_of(spec.algorithm) | ({"policy": None} if spec.learns else {})
 
 
 def compose(settings: Mapping[str, Any]) -> Spec:
     """The spec for settings such as ``{"algorithm": "mwl", "solver.steps": 100}``."""
-    groups = tuple(f"{key}={value}" for key, value in settings.items() if key in GROUPS)
-    values = copy.deepcopy(_composed(groups))
+    settings = {key.lstrip("+"): value for key, value in settings.items()}
+    files = {key: value for key, value in settings.items() if key in GROUPS and isinstance(value, str)}
+    values = json.loads(_composed(tuple(f"{group}={name}" for group, name in files.items())))
+    if isinstance(method := settings.get("algorithm"), Method):
+        values |= {group: section for group, section in sections_of(method).items() if group not in files}
+    elif "algorithm" in settings and "algorithm" not in files:
+        raise InputError(f"algorithm must be a name, an Estimator or a Learner, and is {method!r}.")
     for key, value in settings.items():
-        if key in GROUPS:
-            continue
-        *parents, leaf = key.split(".")
-        section: Any = values
-        for parent in parents:
-            section = section.get(parent) if isinstance(section, dict) else None
-        if not isinstance(section, dict) or leaf not in section:
-            raise InputError(unknown_key(key, values))
-        section[leaf] = str(value) if isinstance(value, Path) else value
+        if key not in files and key != "algorithm":
+            _assign(values, key, str(value) if isinstance(value, Path) else value)
     if "seed" in values["dataset"] and "dataset.seed" not in settings:
         values["dataset"]["seed"] = values["seed"]
     return parse(values, settings)
 
 
-def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def unknown_key(key: str, values: Mapping[str, Any]) -> str:
-    keys = [name for name, _ in flatten(values) if name != key]
-    similar = get_close_matches(key, [*GROUPS, *keys], n=1, cutoff=0.8)
-    hint = f"Did you mean {similar[0]}?" if similar else "`offline-rl --help` lists the keys."
-    return f"{key} is not a key of this config. {hint}"
-
-
-def _explain(error: ValidationError, values: dict[str, Any]) -> str:
-    first = error.errors()[0]
-    parts: list[str] = []
+def _assign(values: dict[str, Any], key: str, value: Any) -> None:
+    *parents, leaf = key.split(".")
+    is_open = key.split(".")[0] in OPEN_GROUPS
     section: Any = values
-    for part in first["loc"]:  # Pydantic appends the names of a union's branches.
-        if not isinstance(section, dict) or part not in section:
-            break
-        parts.append(str(part))
-        section = section[part]
-    key = ".".join(parts)
-    if first["type"] == "extra_forbidden":
-        return unknown_key(key, values)
-    if first["type"] == "missing":
-        return f"The config lacks {'.'.join(map(str, first['loc']))}."
-    return f"{key}={first['input']!r} is refused. {first['msg']}."
+    for parent in parents:
+        if isinstance(section, dict) and is_open:
+            section[parent] = section.get(parent) or {}
+        section = section.get(parent) if isinstance(section, dict) else None
+    if not isinstance(section, dict) or not (is_open or leaf in section):
+        raise InputError(unknown_key(key, values))
+    section[leaf] = dict(value) if isinstance(value, Mapping) else value
 
 
 @contextmanager
@@ -102,16 +99,14 @@ def own_hydra() -> Iterator[None]:
 
 
 @lru_cache(maxsize=256)
-def _composed(groups: tuple[str, ...]) -> dict[str, Any]:
+def _composed(groups: tuple[str, ...]) -> str:
+    """As JSON text, which no caller can alter."""
     with own_hydra(), blame(" ".join(groups)):
-        return to_plain(hydra.compose("config", list(groups)))
+        return json.dumps(to_plain(hydra.compose("config", list(groups))))
 
 
 def default_values(arguments: Iterable[str]) -> dict[str, Any]:
     """The config that a command line's built-in group choices give, before its other overrides."""
     choices = (argument.partition("=") for argument in arguments)
-    return _composed(
-        tuple(
-            f"{g}={name}" for g, _, name in choices if g in GROUPS and (CONF / g / f"{name}.yaml").is_file()
-        )
-    )
+    files = (f"{g}={name}" for g, _, name in choices if g in GROUPS and (CONF / g / f"{name}.yaml").is_file())
+    return dict(json.loads(_composed(tuple(files))))

@@ -1,59 +1,17 @@
 """The config as typed values. ``conf/config.yaml`` says what each key means."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt
 
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
+from offline_rl.spec.method import Learner, Method
+from offline_rl.spec.values import NonNegative, Positive, Section, Text
+
 Quality = Annotated[float, Field(ge=-1, le=1)]
-# The command line reads a column or a file called 2024 as a number.
-Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 ModelName = Literal["table", "neighbors", "features", "mlp"]
 SolverName = Literal["exact", "gradient", "mirror_prox"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class AlgorithmSpec(Section):
-    name: str
-    objective: str
-    alpha: NonNegative | Literal["auto"] | None
-    use_reward: bool | None
-    positive: bool | None
-    normalize: bool | None
-    discriminator: Literal["kernel", "network"] | None
-    per_decision: bool | None
-    weighted: bool | None
-    bound: Literal["pointwise", "value"] | None
-    mu: Text | None
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] | None
-    backup: Literal["optimal", "policy"] | None
-    threshold: float | None
-    temperature: Positive | None
-    gradient: Literal["one_sample", "all_samples"] | None
-    samples: PositiveInt | None
-    form: Literal["fenchel", "saddle"] | None
-    criterion: Literal["discounted", "average"] | None
-
-
-class DivergenceSpec(Section):
-    """Further keys are the arguments of the class at ``path``."""
-
-    model_config = ConfigDict(extra="allow")
-    name: str
-    path: str
-    signed: bool = False
-
-    @property
-    def arguments(self) -> dict[str, float]:
-        return dict(self.model_extra or {})
-
-
-class RegularizerSpec(Section):
-    name: Literal["none", "dual", "primal", "uniform_prior", "policy_prior"]
+Part = dict[str, Any]
+"""A class under ``_target_``, and its arguments. Keys that are at their defaults are left out."""
 
 
 class ColumnsSpec(Section):
@@ -89,11 +47,13 @@ class DatasetSpec(Section):
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
     env: str | None = None
+    task: Any = None
+    """A user's own task, or a ``Part`` that makes one."""
     time_limit: PositiveInt | None = None
 
 
 class PolicySpec(Section):
-    kind: Literal["reference", "table", "python", "onnx", "saved", "columns", "loaded"]
+    kind: Literal["reference", "table", "python", "onnx", "saved", "columns", "loaded"] = "reference"
     path: Text | list[Text] | None = None
     name: str | list[str] | None = None
     quality: Quality | list[Quality] | None = None
@@ -104,58 +64,74 @@ class PolicySpec(Section):
 
 
 class ModelSpec(Section):
-    name: ModelName | Literal["auto"]
-    k: PositiveInt | None
-    features: Annotated[int, Field(ge=16, le=8000)] | None
-    ridge: Positive | None
-    hidden: Annotated[list[PositiveInt], Field(min_length=1)] | None
+    name: ModelName | Literal["auto"] = "auto"
+    k: PositiveInt | None = None
+    features: Annotated[int, Field(ge=16, le=8000)] | None = None
+    ridge: Positive | None = None
+    hidden: Annotated[list[PositiveInt], Field(min_length=1)] | None = None
 
 
 class SolverSpec(Section):
-    name: SolverName | Literal["auto"]
-    steps: PositiveInt | None
-    batch_size: Annotated[int, Field(ge=2)]
-    learning_rate: Positive | None
-    actor_learning_rate: Positive | None
-    last_layer: bool
-    extragradient: bool
-    cuda_graph: bool
-    checkpoint_seconds: NonNegative
+    name: SolverName | Literal["auto"] = "auto"
+    steps: PositiveInt | None = None
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    learning_rate: Positive | None = None
+    actor_learning_rate: Positive | None = None
+    last_layer: bool = True
+    extragradient: bool = True
+    cuda_graph: bool = False
+    checkpoint_seconds: NonNegative = 60.0
 
 
 class IntervalSpec(Section):
-    enabled: bool | None
-    refits: Annotated[int, Field(ge=2)] | None
+    enabled: bool | None = None
+    refits: Annotated[int, Field(ge=2)] | None = None
 
 
 class TruthSpec(Section):
-    enabled: bool
-    episodes: Annotated[int, Field(ge=2)] | None
-    curve_points: NonNegativeInt
+    enabled: bool = True
+    episodes: Annotated[int, Field(ge=2)] | None = None
+    curve_points: NonNegativeInt = 5
 
 
 class TrackingSpec(Section):
-    uri: str | None
-    experiment: Text
+    uri: str | None = None
+    experiment: Text = "offline_rl"
 
 
 class Spec(Section):
     gamma: Annotated[float, Field(ge=0, le=1)]
     seed: Annotated[int, Field(ge=0, lt=2**32)]
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
-    force: bool
-    algorithm: AlgorithmSpec
-    divergence: DivergenceSpec | None = None
-    regularizer: RegularizerSpec
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    force: bool = False
+    algorithm: InstanceOf[Method]
     dataset: DatasetSpec
-    policy: PolicySpec
-    model: ModelSpec
-    solver: SolverSpec
-    interval: IntervalSpec
-    truth: TruthSpec
-    tracking: TrackingSpec
-    explicit: frozenset[str] = Field(default=frozenset(), exclude=True)
-    """The keys and groups that the user set, as opposed to defaults."""
+    policy: PolicySpec = PolicySpec()
+    model: ModelSpec = ModelSpec()
+    solver: SolverSpec = SolverSpec()
+    network: Part = Field(default_factory=dict)
+    optimizer: Part = Field(default_factory=dict)
+    scheduler: Part = Field(default_factory=dict)
+    trainer: dict[str, Any] = Field(default_factory=dict)
+    callbacks: dict[str, Any] = Field(default_factory=dict)
+    """By name, each a ``Part`` or an object. The same goes for ``logger``."""
+    logger: dict[str, Any] = Field(default_factory=dict)
+    interval: IntervalSpec = IntervalSpec()
+    truth: TruthSpec = TruthSpec()
+    tracking: TrackingSpec = TrackingSpec()
+    typed: frozenset[str] = frozenset()
+    """The keys and groups that the user gave. They word refusals and run names, and decide no number."""
+    notes: tuple[str, ...] = ()
+    """What a config file set to no effect."""
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.algorithm, Learner)
 
     def changed(self, section: str, **values: object) -> "Spec":
         return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
+
+    def using(self, method: Method, model: ModelName | Literal["auto"] = "auto") -> "Spec":
+        """For another method on the same log, with the default model, solver and training."""
+        kept = {key: getattr(self, key) for key in ("gamma", "seed", "device", "dataset", "interval")}
+        return Spec(algorithm=method, model=ModelSpec(name=model), **kept)

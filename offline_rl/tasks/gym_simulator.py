@@ -1,5 +1,6 @@
-"""Any registered Gymnasium environment as a ``Simulator``."""
+"""Any Gymnasium environment as a ``Simulator``."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -18,18 +19,20 @@ def _ignore(_message: str) -> None:
 class GymSimulator:
     rollouts = 200
 
-    def __init__(self, env_id: str, kwargs: dict[str, Any]) -> None:
-        self._id, self._kwargs = env_id, kwargs
+    def __init__(self, env: str | Callable[..., gymnasium.Env[Any, Any]], kwargs: dict[str, Any]) -> None:
+        self._source, self._kwargs = env, kwargs
         self.env = self._make()
         self._envs = [self.env]
         self.observation_space = from_gym(self.env.observation_space)
         self.action_space = from_gym(self.env.action_space)
 
     def _make(self) -> gymnasium.Env[Any, Any]:
-        if "mujoco" in str(gymnasium.spec(self._id).entry_point):
+        if not isinstance(self._source, str):
+            return self._source(**self._kwargs)
+        if "mujoco" in str(getattr(gymnasium.registry.get(self._source), "entry_point", "")):
             # MuJoCo would print its deprecations for each copy, and write a log file here.
             import_module("mujoco").set_mju_user_warning(_ignore)
-        return gymnasium.make(self._id, max_episode_steps=-1, disable_env_checker=True, **self._kwargs)
+        return gymnasium.make(self._source, max_episode_steps=-1, disable_env_checker=True, **self._kwargs)
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self._envs += [self._make() for _ in range(count - len(self._envs))]

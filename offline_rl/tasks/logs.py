@@ -6,17 +6,20 @@ import gymnasium
 import numpy as np
 
 from offline_rl.core.digests import digest
+from offline_rl.core.errors import InputError, blame
 from offline_rl.data import limits
 from offline_rl.data.minari_reader import read_minari
 from offline_rl.data.minari_store import folder_of, lock_for
 from offline_rl.data.minari_writer import write_minari
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.spec.schema import DatasetSpec
+from offline_rl.tasks.gym_task import GymTask
 from offline_rl.tasks.registry import OWN_ENVIRONMENTS, make_task
 from offline_rl.tasks.rollout import collect
 
 COLLECTION_VERSION = 0
 """The -vN of the stored ids. Raise it when a task's dynamics, policies or sampling change."""
+DEFAULT_EPISODES = 200
 
 
 def task_log(spec: DatasetSpec) -> Dataset:
@@ -44,3 +47,18 @@ def task_log(spec: DatasetSpec) -> Dataset:
             about = {"task": spec.name, "options": options, "behavior": spec.behavior}
             write_minari(folder, data, env, {"dataset_id": dataset_id, "offline_rl": about})
     return replace(read_minari(folder), origin=origin)
+
+
+def own_task_log(task: GymTask, spec: DatasetSpec, version: str) -> Dataset:
+    """Collected afresh and never stored, since the user's code may change. ``version`` is its digest."""
+    simulator = task.simulator()
+    limit = spec.time_limit or getattr(simulator.env.spec, "max_episode_steps", None)
+    limit = limit or getattr(gymnasium.registry.get(task.name), "max_episode_steps", None)
+    episodes, horizon = spec.episodes or DEFAULT_EPISODES, spec.horizon or limit
+    if not horizon:
+        raise InputError(f"The environment {task.name} has no time limit, so the task needs dataset.horizon.")
+    limits.require_within(f"dataset={spec.name}", episodes, limits.MAX_ROWS, "episodes")
+    with blame(f"Environment {task.name}"):
+        data = collect(simulator, task.logging_policy(), episodes, horizon, spec.seed or 0)
+    origin = Origin(spec.name, env_id=task.name, time_limit=limit or horizon, own_task=task, version=version)
+    return Dataset(spec.name, data, np.bincount(data.episode, data.rewards), origin=origin)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 
-class Courier:
+class Uploader:
     """Delivers one journal to one store."""
 
     def __init__(self, journal: Journal, uri: str) -> None:
@@ -143,6 +143,6 @@ def deliver_waiting(uri: str) -> int:
             elif marker.exists():
                 if journal.record["status"] == "RUNNING":  # Its lock was free, so it is dead.
                     journal.end("KILLED")
-                if not Courier(journal, uri).deliver():
+                if not Uploader(journal, uri).deliver():
                     return len(markers) - position
     return 0

@@ -1,19 +1,23 @@
 """What makes a run the run it is: its key, its params and its name."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from offline_rl.core.digests import digest, digest_files
 from offline_rl.data.transitions import Dataset
 from offline_rl.policies.base import Policy
-from offline_rl.spec.catalog import OBJECTIVES
-from offline_rl.spec.config import flatten
-from offline_rl.spec.rules import uses_divergence
+from offline_rl.spec.config import as_values
+from offline_rl.spec.keys import flatten
 from offline_rl.spec.schema import Spec
+from offline_rl.spec.targets import TARGET, path_of
+from offline_rl.tracking.sources import PLAIN, code_digest
 
 NAMED_BY = {"policy.kind": "policy"} | {
     f"{group}.name": group
@@ -38,24 +42,26 @@ class Identity:
     tags: dict[str, str]
 
 
-def identify(
-    spec: Spec, dataset: Dataset | None, policies: Sequence[Policy], extensions: Sequence[Path] = ()
-) -> Identity:
-    """``extensions`` are source files outside the package that the run depends on."""
+def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) -> Identity:
+    """Without a dataset, the run failed before it could load anything, its own classes included."""
+    values, config = (as_values(spec, with_defaults) for with_defaults in (False, True))
     # The URI is left out because it may hold a password.
-    config = spec.model_dump(exclude={"force": True, "tracking": {"uri"}})
-    if not uses_divergence(spec):
-        config["divergence"] = None
-    if OBJECTIVES[spec.algorithm.objective].learns:
-        config["policy"] = None
-    params = {NAMED_BY.get(key, key): str(value) for key, value in flatten(config) if value is not None}
+    config = _plain(config) | {"force": False, "tracking": config["tracking"] | {"uri": None}}
+    del values["force"], values["tracking"]["uri"]
+    params = {
+        NAMED_BY.get(key, key): str(value) for key, value in flatten(_plain(values)) if value is not None
+    }
+    if values["scheduler"].get(TARGET, "") is None:
+        params["scheduler"] = "constant"
+    if params[f"algorithm.{TARGET}"].startswith("offline_rl."):  # Our classes may move between releases.
+        params["algorithm.objective"] = to_snake(params.pop(f"algorithm.{TARGET}").rpartition(".")[2])
     params.setdefault("divergence", "none")
     essential = {key: value for key, value in params.items() if key != "solver.checkpoint_seconds"}
     # Without the route, which a run that failed before reading its data never chose.
     asked = {
         key: value
         for key, value in essential.items()
-        if key in spec.explicit or key not in ("model", "solver")
+        if (key in spec.typed or key not in ("model", "solver")) and not key.startswith("logger.")
     }
     tags = {"code_version": code_version(), "config_digest": digest(asked)}
     if dataset:
@@ -63,9 +69,30 @@ def identify(
         tags["dataset_name"] = dataset.name
     if policies:
         params["policy_digest"] = digest([policy.digest for policy in policies])
-    contents = (params.get("dataset_digest"), params.get("policy_digest"), dataset and asdict(dataset.origin))
-    key = digest(essential, contents, code_version(), digest_files(extensions))
+    contents = (
+        params.get("dataset_digest"),
+        params.get("policy_digest"),
+        dataset and dataset.origin.description,
+    )
+    if divergence := values["divergence"]:
+        values["divergence"] = {TARGET: divergence["path"]}
+    key = digest(essential, contents, code_version(), dataset and code_digest(values))
+    params = {recordable(key): value for key, value in params.items()}
     return Identity(key, _name(spec, params), params | {"code_version": code_version()}, config, tags)
+
+
+def recordable(name: str) -> str:
+    """MLflow refuses other characters in a param's or a metric's name, and any that reads as a path."""
+    return re.sub(r"[^\w\-. /]|^[./]+|/[./]+|/$", "_", name)[:240]
+
+
+def _plain(value: Any) -> Any:
+    """With each class, function or object replaced by its path."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, PLAIN) else str(value) if isinstance(value, Path) else path_of(value)
 
 
 def _name(spec: Spec, params: dict[str, str]) -> str:
@@ -73,8 +100,14 @@ def _name(spec: Spec, params: dict[str, str]) -> str:
     source = spec.dataset.id or (spec.dataset.path and Path(spec.dataset.path).name) or spec.dataset.name
     chosen = [
         f"{key.rpartition('.')[2]}={Path(params[key]).name}"
-        for key in sorted(spec.explicit & params.keys())
+        for key in sorted(spec.typed & params.keys())
         if key not in LEFT_OUT_OF_NAMES
         and not key.startswith(("truth.", "tracking.", "interval.", "dataset.columns."))
+        and TARGET not in key
+    ]
+    chosen += [
+        f"{group}={params[key].rpartition('.')[2]}"
+        for group in ("network", "optimizer", "scheduler")
+        if (key := f"{group}.{TARGET}") in params
     ]
     return " ".join([spec.algorithm.name, source, *chosen, f"seed={spec.seed}"])[:250]

@@ -48,15 +48,17 @@ class Journal:
         write_json(self._file, {"format": FORMAT, **self.record})
 
     def begin(self, identity: Identity, experiment: str) -> None:
-        started = self.record.get("started", now())
-        self.update(**asdict(identity), experiment=experiment, status="RUNNING", started=started, error=None)
+        # MLflow refuses a changed param, and one that is no part of the key may differ on resuming.
+        first = {key: self.record[key] for key in ("started", "params") if key in self.record}
+        record = asdict(identity) | {"started": now()} | first
+        self.update(**record, experiment=experiment, status="RUNNING", error=None)
 
     def end(self, status: Status, error: str | None = None) -> None:
         self.update(status=status, ended=now(), error=error)
 
     @property
     def last_step(self) -> int:
-        return int(self.points[-1]["step"]) if self.points else 0
+        return max((int(point["step"]) for point in self.points), default=0)
 
     def add(self, step: int, values: dict[str, float]) -> None:
         # MLflow shows the later of two points at one step, so time must always advance.

@@ -1,5 +1,6 @@
 """A run's folder: ``result.json`` and the files beside it."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from omegaconf import OmegaConf
 
 from offline_rl.assessment.result import FORMAT, Result
 from offline_rl.core.files import read_json, staged, write_json
+from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.onnx_export import export_onnx
 from offline_rl.policies.saved import load_saved, save_policy
 from offline_rl.policies.table import TablePolicy
@@ -21,11 +23,11 @@ ARRAYS = {"ratios": "ratios.npy", "q": "q.npy"}
 def write_outputs(folder: Path, result: Result, config: dict[str, Any], page: str | None) -> None:
     with staged(folder) as draft:
         draft.mkdir()
-        (draft / "config.yaml").write_text(OmegaConf.to_yaml(config), encoding="utf-8")
+        (draft / "config.yaml").write_text(_as_yaml(config), encoding="utf-8")
         for name, file in ARRAYS.items():
             if (values := getattr(result, name)) is not None:
                 np.save(draft / file, values)
-        if result.policy:
+        if isinstance(result.policy, TablePolicy | NetworkPolicy):
             save_policy(result.policy, draft / "policy")
             export_onnx(result.policy, draft / "policy.onnx")
         if isinstance(result.policy, TablePolicy):
@@ -33,6 +35,19 @@ def write_outputs(folder: Path, result: Result, config: dict[str, Any], page: st
         if page:
             (draft / "report.html").write_text(page, encoding="utf-8")
         write_json(draft / RESULT, result.to_json())
+
+
+def _as_yaml(config: dict[str, Any]) -> str:
+    """For ``--config-path``, to which text such as ${x} would be an interpolation unless escaped."""
+
+    def escaped(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: escaped(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [escaped(item) for item in value]
+        return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+    return OmegaConf.to_yaml(escaped(config))
 
 
 def copy_outputs(source: Path, folder: Path) -> None:

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from offline_rl.assessment.oracle import Oracle
 from offline_rl.policies.base import Policy
 from offline_rl.solvers.progress import Observer, curve_due
-from offline_rl.tracking.delivery import Courier
+from offline_rl.tracking.delivery import Uploader
+from offline_rl.tracking.identity import recordable
 from offline_rl.tracking.journal import Journal
 
 DELIVERY_SECONDS = 10
@@ -19,16 +21,19 @@ class Recorder(Observer):
     def __init__(
         self,
         journal: Journal,
-        courier: Courier,
+        uploader: Uploader,
         oracle: Oracle,
         truth_points: int,
         show: Callable[[int, int], None],
+        folder: Path,
     ) -> None:
-        self._journal, self._courier, self._oracle = journal, courier, oracle
+        self._journal, self._uploader, self._oracle = journal, uploader, oracle
         self._truth_points, self._show = truth_points, show
-        self.checkpoint = journal.checkpoint
+        self.checkpoint, self.folder = journal.checkpoint, folder
+        # A resumed run repeats what followed its checkpoint.
+        self._recorded = {(point["step"], name) for point in journal.points for name in point["values"]}
         self._target: Policy | None = None
-        self._targets = self._total = 0
+        self._targets = self._total = self._inspected = 0
         self._due = 0.0
 
     def following(self, target: Policy) -> "Recorder":
@@ -39,26 +44,31 @@ class Recorder(Observer):
         return self
 
     def advance(self, step: int, total: int) -> None:
+        if not self._total:
+            self._inspected = step
         self._total = total
         self._show(step, total)
 
-    def curve(self, step: int, values: dict[str, float], policy: Policy | None = None) -> None:
+    def inspect(self, step: int, estimate: float | None, policy: Callable[[], Policy | None]) -> None:
+        before, self._inspected = self._inspected, step
+        if self._target:
+            if truth := self._oracle.value(self._target):
+                self.curve(step, {"true_value": truth.value})
+        elif step < self._total and curve_due(before, step, self._total, self._truth_points):
+            self.curve(step, self._learner_truth(policy(), estimate))
+
+    def curve(self, step: int, values: dict[str, float]) -> None:
         position = step + max(self._targets - 1, 0) * self._total
-        if position <= self._journal.last_step:  # A resumed run repeats what followed its checkpoint.
-            return
-        if policy is None:
-            truth = self._target and self._oracle.value(self._target)
-            values = values | ({"true_value": truth.value} if truth else {})
-        elif step < self._total and curve_due(self._journal.last_step, step, self._total, self._truth_points):
-            values = values | self._learner_truth(policy, values.get("estimate"))
-        self._journal.add(position, values)
+        named = {recordable(name): value for name, value in values.items()}
+        if fresh := {name: value for name, value in named.items() if (position, name) not in self._recorded}:
+            self._journal.add(position, fresh)
         if time.monotonic() >= self._due:
-            wait = DELIVERY_SECONDS if self._courier.deliver() else RETRY_SECONDS
+            wait = DELIVERY_SECONDS if self._uploader.deliver() else RETRY_SECONDS
             self._due = time.monotonic() + wait
 
-    def _learner_truth(self, policy: Policy, predicted: float | None) -> dict[str, float]:
-        truth = self._oracle.value(policy, ROUGH_SHARE)
-        if truth is None:
+    def _learner_truth(self, policy: Policy | None, predicted: float | None) -> dict[str, float]:
+        truth = self._oracle.value(policy, ROUGH_SHARE) if policy else None
+        if policy is None or truth is None:
             return {}
         values = {"true_value": truth.value, **self._oracle.scores(policy, ROUGH_SHARE)}
         if predicted is not None:

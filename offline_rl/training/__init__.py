@@ -1,1 +1,1 @@
-"""A thin LightningModule per objective, and the loop that runs it."""
+"""The base LightningModule, our callbacks and logger, and the Trainer that runs them."""

@@ -1,103 +1,108 @@
-"""Runs a game through Lightning's Trainer, with curves, checkpoints and clean stops."""
+"""Runs an objective through Lightning's Trainer."""
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import Checkpoint, ProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from pytorch_lightning.utilities.exceptions import MisconfigurationException  # type: ignore[attr-defined]
 
 from offline_rl.core import signals
-from offline_rl.core.arrays import chunks
-from offline_rl.solvers.checkpoints import Checkpointer
-from offline_rl.solvers.progress import CURVE_POINTS, Observer, curve_due
-from offline_rl.training.game import Game
-
-MOST_UPDATES_A_STEP = 50
-MOST_CAPTURED_UPDATES_A_STEP = 500
-
-SomeGame = TypeVar("SomeGame", bound=Game)
-
-
-def train(
-    build: Callable[[], SomeGame],
-    seed: int,
-    device: torch.device,
-    observer: Observer,
-    checkpoint_seconds: float,
-) -> SomeGame:
-    """Build the game under ``seed`` and play it out, from the observer's checkpoint if it exists."""
-    checkpointer = Checkpointer(observer.checkpoint, checkpoint_seconds)
-    with seeded(seed, device), _quiet_and_fast():
-        game = build().to(device)
-        if state := checkpointer.load():
-            game.restore(state)
-        steps = game.schedule.steps
-        most = MOST_CAPTURED_UPDATES_A_STEP if game.schedule.cuda_graph else MOST_UPDATES_A_STEP
-        parts = chunks(steps, max(1, min(most, steps // CURVE_POINTS)))
-        counts = [part.stop - part.start for part in parts if part.start >= game.updates]
-        with signals.deferred() as stops:
-            trainer = Trainer(
-                accelerator=device.type,
-                devices=[device.index or 0] if device.type == "cuda" else 1,
-                max_epochs=1,
-                logger=False,
-                enable_checkpointing=False,
-                enable_progress_bar=False,
-                enable_model_summary=False,
-                callbacks=[_Watcher(game, observer, checkpointer, stops)],
-                # Otherwise Lightning takes over requeueing and ranks inside a Slurm job.
-                plugins=[LightningEnvironment()],
-            )
-            if counts:
-                trainer.fit(game, counts)
-    return game.to(device)
+from offline_rl.core.errors import InputError, blame
+from offline_rl.methods.problem import NO_ESTIMATE, Fit
+from offline_rl.models.mlp import NetworkModel
+from offline_rl.networks.randomness import seeded
+from offline_rl.policies.forward import TorchModule
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.spec.targets import TARGET
+from offline_rl.training import parts
+from offline_rl.training.objective import Objective
+from offline_rl.training.recording import CurveLogger, Reports
+from offline_rl.training.resume import Resume
 
 
-def measure(game: Game) -> dict[str, float]:
-    """The game's report on its model's probe, without disturbing the training's random stream."""
-    with torch.no_grad(), seeded(0, game.device):
-        return {name: float(value) for name, value in game.report(game.model.probe()).items()}
+def train(objective: Objective) -> Fit:
+    """Train, from the run's checkpoint if it has one. The fit holds the last report and the policy."""
+    problem, spec = objective.problem, objective.problem.spec
+    device = problem.device
+    watched = spec.callbacks or spec.logger or spec.trainer or spec.scheduler.get(TARGET)
+    objective.automatic_optimization = bool(watched)
+    objective.to(device)
+    _try_saving(objective)
+    with _quiet_and_fast(), signals.deferred() as stops:
+        resume = Resume(objective, stops)
+        stored = resume.stored()
+        if stored and stored["finished"]:
+            objective.load_state_dict(stored["state_dict"])
+            objective.updates = stored["global_step"]
+        else:
+            trainer = _trainer(objective, resume)
+            try:
+                trainer.fit(
+                    objective, ckpt_path=(stored and problem.observer.checkpoint) or None, weights_only=True
+                )
+            except MisconfigurationException as error:
+                raise InputError(f"Lightning refuses the callbacks or trainer keys: {error}") from error
+    objective.to(device).eval()
+    return _outcome(objective)
 
 
-class _Stopped(Exception):
-    """Leaves the Trainer; ``signals.deferred`` then delivers the signal that caused it."""
+def _trainer(objective: Objective, resume: Resume) -> Trainer:
+    problem, device = objective.problem, objective.device
+    spec, observer = problem.spec, problem.observer
+    own: list[Callback] = parts.callbacks(spec)
+    arguments: dict[str, Any] = parts.trainer_arguments(spec)
+    if problem.is_refit:  # It must stop as the main fit does, but leave no files.
+        own = [callback for callback in own if not isinstance(callback, Checkpoint)]
+        arguments |= {"enable_checkpointing": False, "profiler": None}
+    defaults: dict[str, Any] = {
+        "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in own),
+        "enable_progress_bar": any(isinstance(callback, ProgressBar) for callback in own),
+        "enable_model_summary": False,
+        "default_root_dir": observer.folder,
+    }
+    with blame("trainer"):
+        return Trainer(
+            accelerator=device.type,
+            devices=[device.index or 0] if device.type == "cuda" else 1,
+            max_steps=objective.schedule.steps,
+            max_epochs=-1,
+            logger=[
+                *([] if problem.is_refit else parts.loggers(spec, observer.folder)),
+                CurveLogger(observer),
+            ],
+            # The report comes before any callback reads it, and a checkpoint after all have acted.
+            callbacks=[Reports(objective), *own, resume],
+            # Otherwise Lightning takes over requeueing and ranks inside a Slurm job.
+            plugins=[LightningEnvironment()],
+            **(defaults | arguments),
+        )
 
 
-class _Watcher(Callback):
-    def __init__(self, game: Game, observer: Observer, checkpointer: Checkpointer, stops: list[int]) -> None:
-        self._game, self._observer, self._checkpointer, self._stops = (game, observer, checkpointer, stops)
-        self._reported = game.updates
-
-    def on_train_batch_end(self, *_: Any) -> None:
-        game, total = self._game, self._game.schedule.steps
-        self._observer.advance(game.updates, total)
-        if curve_due(self._reported, game.updates, total):
-            self._observer.curve(game.updates, measure(game), game.policy())
-        self._reported = game.updates
-        stopping = bool(self._stops)
-        self._checkpointer.save(game.snapshot, now=stopping or game.updates == total)
-        if stopping:
-            raise _Stopped
-
-    def on_exception(self, *_: Any) -> None:
-        # Lightning raises on SIGTERM between steps, when every update is whole.
-        if self._stops:
-            self._checkpointer.save(self._game.snapshot, now=True)
+def _try_saving(objective: Objective) -> None:
+    """A recorded run ends by saving its policy, so a network that cannot be saved is refused now."""
+    if objective.problem.spec.network and objective.problem.observer.checkpoint:
+        with seeded(0, objective.device):
+            policy = objective.policy()
+            if isinstance(policy, NetworkPolicy) and isinstance(policy.network, TorchModule):
+                assert policy.network.graph
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        # Not torch.manual_seed, which takes a millisecond and reseeds every other device too.
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        yield
+def _outcome(objective: Objective) -> Fit:
+    report, model = objective.measure(), objective.model
+    settings: dict[str, object] = {
+        "solver.steps": objective.updates,
+        "solver.learning_rate": objective.schedule.rate,
+    }
+    if isinstance(model, NetworkModel) and model.settings.hidden:
+        settings["model.hidden"] = list(model.settings.hidden)
+    estimate = report.pop("estimate", NO_ESTIMATE)
+    return Fit(estimate, policy=objective.policy(), measures=report, settings=settings)
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from tests.helpers import codes, constant, drift_log, drift_value, evaluate, on_
 
 def test_intervals_cover_the_exact_value():
     results = [evaluate(*task("frozen_lake", seed=seed, episodes=600), gamma=0.95) for seed in range(80)]
-    assert 0.86 <= np.mean([r.interval[0] <= r.true_value <= r.interval[1] for r in results]) <= 1
+    assert sum(r.interval[0] <= r.true_value <= r.interval[1] for r in results) >= 72  # Of 80; p = 0.02.
     spread = np.std([r.estimate for r in results])
-    assert np.mean([r.metrics["half_width"] for r in results]) == pytest.approx(2.1 * spread, rel=0.3)
+    assert np.mean([r.metrics["half_width"] for r in results]) == pytest.approx(2.1 * spread, rel=0.2)
 
 
 @pytest.mark.parametrize("model", ["features", "neighbors"])
@@ -25,7 +25,8 @@ def test_continuous_intervals_match_the_spread_over_logs(model):
     assert (
         sum(r.interval[0] <= truth <= r.interval[1] for r, truth in zip(results, truths, strict=True)) >= 13
     )
-    assert np.median([r.metrics["half_width"] for r in results]) < 5 * np.std([r.estimate for r in results])
+    spread = np.std([r.estimate for r in results])
+    assert 1.5 < np.median([r.metrics["half_width"] for r in results]) / spread < 3.3
 
 
 def test_gradient_routes_have_intervals_on_request():
@@ -35,12 +36,14 @@ def test_gradient_routes_have_intervals_on_request():
         on_vectors("continuing", "fqe", interval__enabled=True, **settings),
         on_vectors("continuing", "fqe"),
     )
-    assert 0.5 < trained.metrics["half_width"] / exact.metrics["half_width"] < 2.5
+    assert 0.6 < trained.metrics["half_width"] / exact.metrics["half_width"] < 1.7
 
 
 def test_one_long_walk_has_an_interval():
-    result = evaluate(*task("gridworld", episodes=1, horizon=20_000, behavior=0))
-    assert result.interval[0] <= result.estimate <= result.interval[1]
+    log = drift_log(0.3, episodes=1, steps=3000)
+    result = evaluate(log, constant(0.3, 0.7))
+    assert result.interval[0] < drift_value(log, 0.3, 0.7) < result.interval[1]
+    assert 0.05 < result.metrics["half_width"] < 0.8
 
 
 @pytest.mark.parametrize("source", ["table", "vectors"])
@@ -54,7 +57,8 @@ def test_diagnostics_are_reported(source):
     assert measures["effective_sample_size"] == pytest.approx(ratios.sum() ** 2 / (ratios**2).sum())
     assert measures["read_out_gap"] < 1e-6
     for name in ("heldout_bellman_residual", "heldout_flow_residual"):
-        assert 0 < abs(measures[name]) < 5 * measures["half_width"]
+        # A fifth of the episodes has √5 times the standard error, so this is about two of its own.
+        assert 0.01 < abs(measures[name]) / measures["half_width"] < 2.5
 
 
 def test_the_logging_policy_s_value_allows_for_truncation():

@@ -132,6 +132,31 @@ def test_a_sweep_outlives_failures_and_skips(cli, client):
     assert cli("-m", *vector_arguments(), "algorithm=fqe,dualdice", "divergence=kl").status == 0
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["algorithm=bestdice", "divergence=power", "divergence.p=1.5", "dataset=frozen_lake", "gamma=0.9"],
+        ["algorithm=fqe", "dataset=cartpole", "model.hidden=[8]", "solver.steps=60", "truth.episodes=2"],
+        ["algorithm=cql", "dataset=frozen_lake", "solver.steps=60", "optimizer=radam", "scheduler=constant"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_saved_config_reproduces_its_run(cli, arguments):
+    cli(*arguments, "dataset.episodes=30", "seed=3", HERE)
+    replay = ["--config-path", Path("run").absolute(), "--config-name", "config", "hydra.run.dir=again"]
+    status, out, err = cli(*replay, "force=true")
+    assert (status, err, "Reused" in out) == (0, "", False)
+    assert result_in("again")["estimate"] == result_in()["estimate"]
+    assert Path("again/config.yaml").read_text() == Path("run/config.yaml").read_text()
+
+
+def test_a_sweep_skips_the_algorithms_that_lack_an_option(cli):
+    status, out, _ = cli("-m", *vector_arguments(), "algorithm=fqe,dualdice", "algorithm.alpha=2")
+    assert status == 0
+    assert "1 skipped, 1 finished" in out
+    assert "++" not in out
+
+
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", *arguments]
     lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
@@ -140,7 +165,13 @@ def imported_by(*arguments):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["-c", "import offline_rl"], ["-m", "offline_rl", "--help"], ["-m", "offline_rl", "model=features"]],
+    [
+        ["-c", "import offline_rl"],
+        ["-m", "offline_rl", "--help"],
+        ["-m", "offline_rl", "model=features"],
+        ["-m", "offline_rl", "algorithm=cql", "algorithm.alpha=-1"],
+        ["-m", "offline_rl", "algorithm=auto", "model=mlp"],
+    ],
 )
 def test_quick_answers_do_not_import_torch(arguments):
     modules = imported_by(*arguments)

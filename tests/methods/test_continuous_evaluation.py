@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import offline_rl
-from offline_rl.methods.fit import fit, pose
+from offline_rl.methods.fit import fit
 from offline_rl.solvers.progress import Observer
 from offline_rl.spec.config import compose
 from tests.helpers import (
@@ -52,20 +52,22 @@ def test_exact_models_match_a_closed_form(model, algorithm):
     ],
     ids=str,
 )
-def test_networks_match_a_closed_form(settings):
+def test_networks_match_a_closed_form_by_gradient_alone_and_by_their_last_layer(settings):
     log = drift_log(noise=0, episodes=80)
-    result = evaluate(log, RIGHTWARD, model="mlp", **SHORT, **settings)
-    assert result.estimate == pytest.approx(drift_value(log, 0, 0.9), abs=0.03)
+    result = evaluate(log, constant(0.2, 0.8), gamma=0.5, model="mlp", solver__steps=1500, **settings)
+    wanted = drift_value(log, 0, 0.8, gamma=0.5)
+    # An untrained network gives the log's average, and its last layer would still solve well.
+    assert abs(log.reward.mean() / 0.5 - wanted) > 0.12
+    assert result.metrics["estimate_before_last_layer"] == pytest.approx(wanted, abs=0.04)
+    assert result.estimate == pytest.approx(wanted, abs=0.01)
     assert result.warnings == []
 
 
-@pytest.mark.parametrize("algorithm", ["dualdice", "fqe", "mql"])
-def test_networks_get_there_by_gradient_alone_on_a_short_horizon(algorithm):
+@pytest.mark.parametrize("algorithm", ["dualdice", "mwl", "fqe"])
+def test_the_last_layer_reaches_a_long_horizon_in_few_steps(algorithm):
     log = drift_log(noise=0, episodes=80)
-    result = evaluate(
-        log, constant(0.3, 0.7), algorithm, 0.5, model="mlp", solver__last_layer=False, solver__steps=1500
-    )
-    assert result.estimate == pytest.approx(drift_value(log, 0, 0.7, gamma=0.5), abs=0.04)
+    result = evaluate(log, RIGHTWARD, algorithm, model="mlp", **SHORT)
+    assert result.estimate == pytest.approx(drift_value(log, 0, 0.9), abs=0.03)
 
 
 def on_one_hot_vectors(algorithm, frame=None, **settings):
@@ -114,7 +116,9 @@ def test_kernel_fits_stop_early_only_while_they_agree(noise, fits):
     log = drift_log(noise=0, episodes=80)
     log["reward"] += noise * np.random.default_rng(0).normal(size=len(log))
     observer, data = Mock(Observer), offline_rl.load_dataset(log).transitions
-    fitted = fit(pose(compose({"gamma": 0.9}), data, offline_rl.load_policy(RIGHTWARD), observer))
+    fitted = fit(
+        offline_rl.Problem.of(compose({"gamma": 0.9}), data, offline_rl.load_policy(RIGHTWARD), observer)
+    )
     assert observer.advance.call_count == fits
     assert 0 < fitted.measures["model_spread"] < 0.01 + noise
 

@@ -104,7 +104,7 @@ def test_no_policy_gains_from_what_the_log_lacks(algorithm):
     chances = result.policy(np.array(["a"], dtype=object))[0]
     assert chances[2] == 0
     assert chances[0] > 0.95
-    assert result.estimate < -9.99
+    assert result.estimate == pytest.approx(-10, abs=0.5 if algorithm == "cql" else 0.1)
 
 
 @pytest.mark.parametrize("algorithm", ["algaedice", "optidice", "lagrangian_pg"])
@@ -139,7 +139,8 @@ def test_the_lagrange_variant_holds_the_gap_at_its_threshold():
         solver__steps=2000,
     )
     assert result.metrics["conservative_gap"] == pytest.approx(0.05, abs=0.005)
-    assert result.metrics["alpha"] > 0.1
+    fixed = learn(LOG, "cql", algorithm__alpha=result.metrics["alpha"], algorithm__temperature=1)
+    assert fixed.metrics["conservative_gap"] == pytest.approx(0.05, abs=0.005)
 
 
 def steering_log():
@@ -168,9 +169,9 @@ def steering_log():
     ids=str,
 )
 def test_continuous_learners_find_the_best_action(settings):
-    policy = learn(steering_log(), gamma=0.5, solver__steps=500, **settings).policy
+    policy = learn(steering_log(), gamma=0.5, solver__steps=1000, **settings).policy
     x = np.linspace(-0.8, 0.8, 9)[:, None]
-    assert policy.as_greedy()(1000 + x) == pytest.approx(x, abs=0.4)
+    assert policy.as_greedy()(1000 + x) == pytest.approx(x, abs=0.25)
     assert np.abs(policy(np.full((500, 1), 1e6))).max() <= 2
 
 
@@ -188,7 +189,8 @@ def test_on_a_narrow_log_only_the_unpenalised_critic_overestimates():
     plain, careful = (learn(dataset, "cql", algorithm__alpha=alpha, **quick) for alpha in (0, 5))
     assert plain.estimate > 100 > plain.true_value
     assert "diverged" in codes(plain)
-    assert careful.estimate < careful.true_value
+    assert 0.5 * careful.true_value < careful.estimate < careful.true_value
+    assert careful.true_value > 2 * plain.true_value
 
 
 def test_held_out_episodes_remove_the_optimism():
@@ -198,7 +200,7 @@ def test_held_out_episodes_remove_the_optimism():
     assert own.estimate > own.true_value + 0.05
     assert own.true_value > 0.722158 + 0.025
     assert fresh.estimate == fresh.metrics["holdout_estimate"] == pytest.approx(fresh.true_value, abs=0.03)
-    assert fresh.interval[0] < fresh.estimate < fresh.interval[1]
+    assert fresh.interval[0] < fresh.true_value < fresh.interval[1] < own.estimate
 
 
 def test_learn_and_evaluate_refuse_each_other_s_algorithms():

@@ -20,11 +20,12 @@ def test_the_known_conservative_values(log, bound, solver):
     assert result.estimate == pytest.approx(wanted, abs=1e-6 if solver == "exact" else 0.01 * wanted)
 
 
-def test_a_network_reaches_the_table_s_bound():
-    result = on_vectors("continuing", "cql_eval", algorithm__alpha=0.1, model="mlp")
-    assert result.estimate == pytest.approx(
-        EXPECTED["continuing"]["conservative_value(alpha=0.1)"]["value"], rel=0.05
-    )
+@pytest.mark.parametrize("bound", BOUNDS)
+def test_a_network_reaches_the_table_s_bound(bound):
+    result = on_vectors("continuing", "cql_eval", algorithm__alpha=0.1, algorithm__bound=bound, model="mlp")
+    bounds, plain = EXPECTED["continuing"]["conservative_value(alpha=0.1)"], EXPECTED["continuing"]["value"]
+    # Much nearer to its bound than that is to the plain value, so a missing penalty fails.
+    assert result.estimate == pytest.approx(bounds[bound], abs=0.25 * (plain - bounds["value"]))
 
 
 def three_fits(frame, policy, alpha, gamma=0.9):
@@ -75,7 +76,8 @@ def test_mu_changes_the_penalty():
     behavior = offline_rl.load_policy("mu.csv")
     chosen = evaluate(frame, behavior, "cql_eval", algorithm__alpha="auto")
     assert chosen.settings["algorithm.bound"] == "pointwise"
-    assert chosen.estimate < chosen.behavior_value
+    error = evaluate(frame, behavior, interval__refits=30).metrics["half_width"] / 2
+    assert chosen.behavior_value - chosen.estimate == pytest.approx(1.645 * error, rel=0.25)
 
 
 def test_the_automatic_alpha_holds_its_confidence_with_a_small_gap():

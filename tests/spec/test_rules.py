@@ -1,17 +1,20 @@
+import ast
 import math
 from itertools import product
 
 import pytest
 
 from offline_rl import InputError
-from offline_rl.methods.fit import METHODS
-from offline_rl.spec.catalog import OBJECTIVES
-from offline_rl.spec.config import compose
-from offline_rl.spec.locations import CONF
+from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
+from offline_rl.spec.config import as_values, compose
+from offline_rl.spec.keys import flatten
+from offline_rl.spec.locations import CONF, built_in
+from offline_rl.spec.routing import Shape, choose_route
 from offline_rl.spec.rules import check
-from tests.helpers import constant, drift_log, evaluate, learn, vector_frame, with_frequencies
+from tests.helpers import ROOT, constant, drift_log, evaluate, learn, vector_frame, with_frequencies
 
 ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
+WITHOUT_RATIOS = ("mql", "fqe", "importance_sampling", "doubly_robust", "cql_eval", "cql", "bc")
 
 
 @pytest.mark.parametrize(
@@ -41,6 +44,18 @@ ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
         ({"dataset.holdout": 0.2}, "no effect"),
         ({"dataset": "file"}, "dataset.path"),
         ({"policy": "table"}, "policy.path"),
+        ({"algorithm": "cql", "algorithm.alpha": "auto"}, "algorithm.alpha='auto'"),
+        ({"algorithm._target_": "builtins.dict"}, "neither an Estimator nor a Learner"),
+        ({"algorithm._target_": "absent.Class"}, "cannot be imported"),
+        ({"optimizer": "radam"}, "optimizer has no effect with solver=exact"),
+        ({"trainer.max_steps": 5}, "no effect with solver=exact"),
+        ({"algorithm": "cql", "trainer.max_steps": 5, "solver.steps": 6}, "they differ"),
+        ({"algorithm": "cql", "trainer.precision": "16-mixed"}, "cannot be honoured"),
+        ({"algorithm": "cql", "trainer.max_epochs": 3}, "solver.steps sets the length"),
+        ({"algorithm": "cql", "trainer.gradient_clip": 3}, "Did you mean trainer.gradient_clip_val"),
+        ({"algorithm": "cql", "network.width": 3}, "needs network._target_"),
+        ({"algorithm": "cql", "callbacks.stop.patience": 3}, "needs a class"),
+        ({"algorithm": "cql", "model": "table", "network": "layer_norm"}, "no effect with model=table"),
     ],
     ids=str,
 )
@@ -51,15 +66,15 @@ def test_refusals_give_their_reason(settings, message):
 
 def routes():
     for name in ALGORITHMS:
-        objective = OBJECTIVES[compose({"algorithm": name}).algorithm.objective]
-        for model, solvers in (objective.routes or {"auto": ("auto",)}).items():
-            bilinear = compose({"algorithm": name}).regularizer.name == "none"
+        method = compose({"algorithm": name}).algorithm
+        for model, solvers in (method.routes or {"auto": ("auto",)}).items():
+            bilinear = method.divergence_in_use is None
             yield from product([name], [model], [s for s in solvers if bilinear or s != "mirror_prox"])
 
 
 @pytest.mark.parametrize(("algorithm", "model", "solver"), list(routes()))
 def test_every_declared_route_runs_and_gives_its_outputs(algorithm, model, solver):
-    objective = OBJECTIVES[compose({"algorithm": algorithm}).algorithm.objective]
+    learns = compose({"algorithm": algorithm}).learns
     log = (
         with_frequencies(vector_frame("episodic"))
         if model == "table"
@@ -70,14 +85,61 @@ def test_every_declared_route_runs_and_gives_its_outputs(algorithm, model, solve
     )
     result = (
         learn(log, algorithm, **settings)
-        if objective.learns
+        if learns
         else evaluate(log, constant(0.4, 0.6), algorithm, **settings)
     )
     assert math.isfinite(result.estimate)
-    assert (result.policy is not None) == objective.learns
-    assert (result.ratios is not None and len(result.ratios) == len(log)) == ("ratio" in objective.outputs)
+    assert (result.policy is not None) == learns
+    assert (result.ratios is not None and len(result.ratios) == len(log)) == (algorithm not in WITHOUT_RATIOS)
 
 
-def test_every_method_is_reachable():
-    declared = {(model, solver) for _, model, solver in routes()}
-    assert {key[1:] for key in METHODS} == declared
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_a_file_lists_exactly_the_options_of_its_class(name):
+    fields = type(compose({"algorithm": name}).algorithm).model_fields
+    assert built_in("algorithm", name).keys() - {"_target_"} == fields.keys() - {"divergence", "regularizer"}
+
+
+def test_the_config_file_and_the_schema_have_the_same_defaults():
+    spec = compose({})
+    assert spec.using(DEFAULT_ESTIMATOR) == spec
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_typing_the_defaults_changes_nothing(name):
+    spec, shape = compose({"algorithm": name}), Shape(name in ("state_ratio", "control_lp"), True)
+    values = dict(flatten(as_values(spec, with_defaults=True)))
+    typed = {
+        k: v for k, v in values.items() if k.split(".")[0] in ("algorithm", "model", "solver", "scheduler")
+    }
+    again = compose({"algorithm": name, **typed})
+    check(again)
+    first, second = (as_values(choose_route(each, shape, "features"), True) for each in (spec, again))
+    assert first == second
+
+
+def test_a_value_steers_the_route_whoever_set_it():
+    def model(**settings):
+        return choose_route(compose(settings), Shape(False, False), "features").model.name
+
+    assert model(preset="mujoco") == model(**{"model.hidden": [8]}) == model(network="layer_norm") == "mlp"
+    assert model(**{"model.k": 5}) == model(divergence="kl") == "neighbors"
+
+
+def test_a_preset_gives_the_published_settings_and_other_learners_note_what_they_ignore():
+    spec = compose({"algorithm": "cql", "preset": "mujoco"})
+    assert (spec.algorithm.target_rate, spec.algorithm.cloning_steps) == (0.005, 40_000)
+    assert spec.scheduler == {"_target_": None}
+    notes = compose({"algorithm": "bc", "preset": "mujoco"}).notes
+    assert "algorithm.alpha has no effect with algorithm=bc." in notes
+
+
+def test_only_a_family_s_own_file_and_auto_name_it():
+    names, package = set(ALGORITHMS) - {"auto"}, ROOT / "offline_rl"
+    for file in package.rglob("*.py"):
+        tree = ast.parse(file.read_text())
+        tests = [node for node in ast.walk(tree) if isinstance(node, ast.Compare | ast.Match)]
+        compared = {n.value for test in tests for n in ast.walk(test) if isinstance(n, ast.Constant)}
+        assert not compared & names, file
+        imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+        families = {m for m in imported if m.startswith(("offline_rl.estimators.", "offline_rl.learners."))}
+        assert file.parent.name == "estimators" or families <= {"offline_rl.estimators.auto"}, file

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from offline_rl.training.adam import LeanAdam
+from offline_rl.training.adam import Adam
 
 
 def optimizer_of(kind, parameters):
@@ -12,19 +12,22 @@ def optimizer_of(kind, parameters):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_lean_adam_takes_torchs_steps_and_resumes_from_its_state(dtype):
+@pytest.mark.parametrize("private_kernel", [True, False])
+def test_our_adam_takes_torchs_steps_and_resumes_from_its_state(dtype, private_kernel, monkeypatch):
+    if not private_kernel:
+        monkeypatch.delattr(torch, "_fused_adam_")
     torch.manual_seed(0)
     theirs = [torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((3, 4), (), (2, 5))]
     ours = copy.deepcopy(theirs)
-    plain, lean = optimizer_of(torch.optim.Adam, theirs), optimizer_of(LeanAdam, ours)
+    plain, lean = optimizer_of(torch.optim.Adam, theirs), optimizer_of(Adam, ours)
     for step in range(10):
         # Transposed, since the fused kernel reads memory in order.
         gradients = [torch.randn(p.shape[::-1], dtype=dtype).t() for p in theirs]
-        for parameter, gradient in zip(theirs, gradients, strict=True):
+        for parameter, gradient in zip(theirs + ours, gradients * 2, strict=True):
             parameter.grad = gradient
         plain.step()
-        lean.descend(gradients)
+        lean.step()
         if step == 4:
-            lean = optimizer_of(LeanAdam, ours)
+            lean = optimizer_of(Adam, ours)
             lean.load_state_dict(copy.deepcopy(plain.state_dict()))
     torch.testing.assert_close(ours, theirs)

@@ -1,0 +1,3 @@
+# Needs the package tensorboard.
+tensorboard:
+  _target_: pytorch_lightning.loggers.TensorBoardLogger

@@ -1,0 +1,2 @@
+_target_: torch.optim.SGD
+momentum: 0

@@ -1,0 +1,71 @@
+"""DualDICE as a plain minimisation, by Fenchel duality (Nachum and Dai, 2020)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.spec.method import EVERY_MODEL, Estimator, Route, Routes
+from offline_rl.spec.values import DivergenceOption, DivergenceSpec
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.models.table import FiniteModel
+    from offline_rl.training.evaluation import EvaluationObjective
+
+
+class Fenchel(Estimator):
+    routes: ClassVar[Routes] = EVERY_MODEL
+
+    divergence: DivergenceOption = DivergenceSpec.named("chi2")
+
+    def check(self, route: Route) -> None:
+        if route.model == "features" and self.divergence.name != "chi2":
+            raise InvalidCombination("model=features has a closed form for divergence=chi2 only.")
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes import features, finite, linear
+        from offline_rl.solvers.saddle import solve_fenchel
+
+        def solve(model: FiniteModel) -> Fit:
+            assert problem.divergence is not None
+            return finite.from_players(model, *solve_fenchel(model.chain, model.mass, problem.divergence)[:2])
+
+        form, route = linear.Form(multiplier=(False, 1.0), fenchel=True), problem.route
+        if route.solver == "gradient":
+            from offline_rl.routes.trained import fit_trained
+
+            fit = fit_trained(self.objective(problem), form)
+        elif route.model == "features":
+            fit = features.fit_features(problem, form)
+        else:
+            fit = finite.fit_finite(problem, solve)
+        # Only a finite MDP has the expectation over s′ inside f*.
+        return replace(fit, presumes_determinism=route.model in ("features", "mlp"))
+
+    def objective(self, problem: Problem) -> EvaluationObjective:
+        from torch import Tensor
+
+        from offline_rl.models.batches import Batch, Scale
+        from offline_rl.objectives.evaluation import fenchel
+        from offline_rl.objectives.values import Values
+        from offline_rl.training.evaluation import EvaluationObjective
+
+        assert problem.divergence is not None
+        divergence = problem.divergence
+
+        class FenchelObjective(EvaluationObjective):
+            """Q alone minimises the Fenchel dual."""
+
+            def players(self) -> list[Scale]:
+                level = -divergence.slope_at(self.model.ratio_scale().level) * self.model.horizon
+                return [self.model.multiplier_scale(1.0)._replace(level=level)]
+
+            def ratio(self, players: list[Values]) -> Tensor:
+                return divergence.safe_ratio(players[0].shift, positive=False)
+
+            def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
+                return {"fenchel": fenchel(players[0], divergence)}
+
+        return FenchelObjective(problem)

@@ -1,0 +1,62 @@
+"""Fitted Q-evaluation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+from offline_rl.spec.method import EVERY_MODEL, Estimator, Routes
+
+if TYPE_CHECKING:
+    from offline_rl.core.arrays import Array
+    from offline_rl.mdp.chain import Chain
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.training.evaluation import EvaluationObjective
+
+MOST_BACKUPS = 1_000_000
+
+
+class Fqe(Estimator):
+    routes: ClassVar[Routes] = EVERY_MODEL
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes import features, finite, linear
+
+        form = linear.Form(has_ratio=False)
+        if problem.route.solver == "gradient":
+            from offline_rl.routes.trained import fit_trained
+
+            return fit_trained(self.objective(problem), form)
+        if problem.route.model == "features":
+            return features.fit_features(problem, form)
+        return finite.fit_finite(problem, lambda model: finite.from_q(model, bellman_iteration(model.chain)))
+
+    def objective(self, problem: Problem) -> EvaluationObjective:
+        from torch import Tensor
+
+        from offline_rl.models.batches import Batch, Scale
+        from offline_rl.objectives.values import Values
+        from offline_rl.training.evaluation import EvaluationObjective
+
+        class FqeObjective(EvaluationObjective):
+            """Q descends the temporal difference."""
+
+            semi_gradient = True
+
+            def players(self) -> list[Scale]:
+                return [self.model.value_scale()]
+
+            def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
+                return {"bellman": self.bounded_td(players[0])}
+
+        return FqeObjective(problem)
+
+
+def bellman_iteration(chain: Chain) -> Array:
+    """Backs Q up until what further backups could add is negligible."""
+    q = 0.0 * chain.reward
+    tolerance = 1e-9 * (1 - min(chain.gamma, 0.999)) * abs(chain.reward).max()
+    for _ in range(MOST_BACKUPS):
+        previous, q = q, chain.reward + chain.gamma * chain.forward(q)
+        if abs(q - previous).max() <= tolerance:
+            break
+    return q

@@ -1,0 +1,94 @@
+"""The estimators that need propensities: importance sampling, doubly robust and the state ratio."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+from offline_rl.estimators.minimax import Mql
+from offline_rl.spec.method import EXACT, Estimator, Routes
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+
+
+class ImportanceSampling(Estimator):
+    per_decision: bool = True
+    weighted: bool = True
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.methods.problem import Fit
+        from offline_rl.routes.weights import effective_episodes, step_weights
+
+        data, weights = problem.data, step_weights(problem, self.per_decision, self.weighted)
+        cut_off = ~data.terminated[data.last_rows] * problem.gamma ** (data.steps[data.last_rows] + 1)
+        measures = {
+            "truncated_share": float(data.start_mass @ cut_off),
+            "effective_episodes": effective_episodes(problem, weights),
+        }
+        value = float(weights @ data.rewards)
+        return Fit(value, measures=measures, stops_with_log=True, uses_propensities=True)
+
+
+class DoublyRobust(Estimator):
+    """E[Q₀] + Σ γᵗ wₜ δₜ. Q covers what a truncated episode leaves out."""
+
+    routes: ClassVar[Routes] = dict.fromkeys(("table", "neighbors", "features"), EXACT)
+
+    weighted: bool = True
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes.weights import action_weights
+
+        action_weights(problem)  # Refuses a log without propensities before any fitting.
+        return self.correct(problem, Mql().fit(problem))
+
+    def correct(self, problem: Problem, fitted_q: Fit) -> Fit:
+        from offline_rl.methods.problem import Fit
+        from offline_rl.routes.weights import step_weights
+
+        assert fitted_q.residuals is not None
+        assert fitted_q.refit is not None
+        residuals, refit_q = fitted_q.residuals(), fitted_q.refit
+
+        def correction(of: Problem) -> float:
+            return float(step_weights(of, True, self.weighted) @ residuals)
+
+        return Fit(
+            fitted_q.estimate + correction(problem),
+            {"primal": fitted_q.estimate},
+            measures=fitted_q.measures,
+            settings=fitted_q.settings,
+            # A table is cheap to refit whole. Elsewhere δ stays fixed, which errs on the wide side.
+            refit=None
+            if problem.data.finite
+            else lambda weights: refit_q(weights) + correction(problem.reweighted(weights)),
+            uses_propensities=True,
+        )
+
+
+class StateRatio(Estimator):
+    """The flow equation over states, with π/π_b normalised within each state."""
+
+    routes: ClassVar[Routes] = {"table": EXACT}
+
+    def fit(self, problem: Problem) -> Fit:
+        import numpy as np
+
+        from offline_rl.core.arrays import divide
+        from offline_rl.mdp.chain import per_step
+        from offline_rl.methods.problem import Fit
+        from offline_rl.models.table import Table
+        from offline_rl.routes.weights import action_weights
+
+        data = problem.data
+        # The small constant lets a state with none of the target's actions act like its logged ones.
+        weights = action_weights(problem) + 1e-12
+        scale = divide(np.bincount(data.obs, data.mass), np.bincount(data.obs, data.mass * weights))
+        weights = weights * scale[data.obs]
+        corrected = Table(replace(data, weights=data.weights * weights))
+        model = corrected.evaluating(corrected.behavior, problem.gamma)
+        ratios = model.per_row(model.chain.occupancy / model.mass) * weights
+        value = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
+        measures = {"unsupported_share": problem.table_model.guessed_share}
+        return Fit(value, {"dual": value}, ratios, measures=measures, uses_propensities=True)

@@ -1,0 +1,171 @@
+"""The regularised Lagrangian (Yang et al., 2020), whose switches give DualDICE, GenDICE and their kin."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.spec.method import BOTH, EVERY_MODEL, Estimator, Route, Routes
+from offline_rl.spec.values import DivergenceOption, DivergenceSpec, NonNegative
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.models.table import FiniteModel
+    from offline_rl.objectives import evaluation
+    from offline_rl.training.evaluation import EvaluationObjective
+
+FIXED_RATIO = "On features the flow equation fixes the ratio, so its sign and its mean are not constrained."
+
+
+class Lagrangian(Estimator):
+    routes: ClassVar[Routes] = {**EVERY_MODEL, "table": (*BOTH, "mirror_prox")}
+
+    regularizer: Literal["none", "dual", "primal"] = "none"
+    divergence: DivergenceOption = DivergenceSpec.named("chi2")
+    alpha: NonNegative | None = None
+    use_reward: bool = True
+    positive: bool = True
+    normalize: bool = False
+
+    @property
+    def divergence_in_use(self) -> DivergenceSpec | None:
+        return None if self.regularizer == "none" else self.divergence
+
+    def check(self, route: Route) -> None:
+        penalised, primal = self.regularizer != "none", self.regularizer == "primal"
+        if primal and not self.divergence.signed:
+            raise InvalidCombination(
+                "regularizer=primal takes divergence=chi2 or power, because Q can be negative."
+            )
+        if penalised and self.alpha == 0:
+            raise InvalidCombination(f"algorithm.alpha must be above 0 with algorithm={self.name}.")
+        if route.gamma == 1 and self.normalize:
+            raise InvalidCombination("gamma=1 leaves no distribution to normalise. Use algorithm=dualdice.")
+        if route.solver == "mirror_prox" and penalised:
+            raise InvalidCombination(
+                "solver=mirror_prox solves the bilinear Lagrangian: set regularizer=none."
+            )
+        if route.solver == "mirror_prox" and not self.positive:
+            raise InvalidCombination(
+                "solver=mirror_prox keeps the ratio positive: set algorithm.positive=true."
+            )
+        if route.model == "features" and penalised and self.divergence.name != "chi2":
+            raise InvalidCombination("model=features has a closed form for divergence=chi2 only.")
+        if route.model == "features" and primal and self.use_reward:
+            raise InvalidCombination(
+                "model=features takes regularizer=primal only with algorithm.use_reward=false."
+            )
+
+    def idle(self, route: Route) -> dict[str, str]:
+        keys = ("divergence", "algorithm.alpha") if self.regularizer == "none" else ()
+        return dict.fromkeys(keys, "with regularizer=none")
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes import features, finite, linear
+
+        lagrangian = self.formula(problem)
+        form = linear.Form(multiplier=(self.use_reward, lagrangian.dual_weight))
+        if problem.route.solver == "gradient":
+            from offline_rl.routes.trained import fit_trained
+
+            plain = self.use_reward and not self.normalize and self.regularizer == "none"
+            return replace(fit_trained(self.objective(problem), form), q_is_value=plain)
+        if problem.route.model == "features":
+            notes = (FIXED_RATIO,) if self.positive or self.normalize else ()
+            return replace(features.fit_features(problem, form), notes=notes)
+        solve = _mirror_prox if problem.route.solver == "mirror_prox" else _solve
+        biased = self.regularizer == "primal" and self.use_reward
+        return finite.fit_finite(problem, lambda model: solve(problem, model, lagrangian), biased)
+
+    def formula(self, problem: Problem) -> evaluation.Lagrangian:
+        from offline_rl.objectives import evaluation
+
+        # The defaults put the penalty on the scale of the Lagrangian's other terms.
+        scale = problem.data.reward_scale if self.use_reward else 1.0
+        primal = 0.1 * (1 - min(problem.gamma, 0.99)) / scale if self.use_reward else 1.0
+        return evaluation.Lagrangian(
+            use_reward=self.use_reward,
+            positive=self.positive,
+            normalize=self.normalize,
+            primal_weight=self.alpha or primal if self.regularizer == "primal" else 0.0,
+            dual_weight=self.alpha or scale if self.regularizer == "dual" else 0.0,
+            divergence=problem.divergence,
+        )
+
+    def objective(self, problem: Problem) -> EvaluationObjective:
+        import torch
+        from torch import Tensor, nn
+
+        from offline_rl.models.batches import Batch, Scale, ascend, positive_ratio
+        from offline_rl.objectives.values import Values
+        from offline_rl.training.evaluation import EvaluationObjective
+
+        lagrangian = self.formula(problem)
+        divergence, weight = lagrangian.divergence, lagrangian.dual_weight
+        positive = lagrangian.positive or bool(weight and divergence and not divergence.signed)
+
+        class LagrangianObjective(EvaluationObjective):
+            """Q and λ minimise the Lagrangian, and η maximises it."""
+
+            saddle = True
+
+            def __init__(self) -> None:
+                super().__init__(problem)
+                self.multiplier = nn.Parameter(torch.zeros((), dtype=self.critic.units.dtype))
+                self.multiplier_unit = self.players()[0].unit / self.model.horizon**0.5
+
+            def players(self) -> list[Scale]:
+                model, ratio = self.model, self.model.ratio_scale()
+                q = model.value_scale() if lagrangian.use_reward else model.multiplier_scale(weight or 1.0)
+                if divergence and weight:
+                    q = q._replace(level=q.level - weight * divergence.slope_at(ratio.level) * model.horizon)
+                if lagrangian.primal_weight and not lagrangian.use_reward:
+                    q = Scale(0.1 / lagrangian.primal_weight, 0.0, 0.1 / lagrangian.primal_weight)
+                return [q, ratio]
+
+            def ratio(self, players: list[Values]) -> Tensor:
+                return positive_ratio(players[1].q) if positive else players[1].q
+
+            def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
+                multiplier = self.multiplier_unit * self.multiplier
+                return {"lagrangian": lagrangian(players[0], ascend(self.ratio(players)), multiplier)}
+
+        return LagrangianObjective()
+
+
+def _solve(problem: Problem, model: FiniteModel, lagrangian: evaluation.Lagrangian) -> Fit:
+    from offline_rl.routes.finite import from_players
+    from offline_rl.solvers.saddle import solve_lagrangian
+
+    q, ratio, _ = solve_lagrangian(model.chain, model.mass, lagrangian)
+    biased = lagrangian.primal_weight and lagrangian.use_reward
+    measures = {"unbiased_estimate": model.chain.value} if biased else {}
+    return replace(from_players(model, q, ratio), measures=measures)
+
+
+def _mirror_prox(problem: Problem, model: FiniteModel, lagrangian: evaluation.Lagrangian) -> Fit:
+    from scipy import sparse
+
+    from offline_rl.core.arrays import Array
+    from offline_rl.routes.finite import from_players, play_on_simplex
+    from offline_rl.solvers.mirror_prox import SimplexGame
+
+    chain = model.chain
+    matrix = chain.gamma * (chain.transition @ chain.policy) - sparse.eye_array(len(model.mass))
+    inflow, reward = (1 - chain.gamma) * chain.start_pairs, chain.reward * lagrangian.use_reward
+    game = SimplexGame.discounted(inflow, reward, sparse.csr_array(matrix), chain.stopping, chain.gamma)
+
+    def read(x: Array, d: Array) -> Fit:
+        # On the simplex Q is fixed only up to a constant, which the absorbing pair's Q of 0 settles.
+        if chain.stopping.max() > 1e-9:
+            return from_players(model, x[:-1] - x[-1], d[:-1] / model.mass)
+        level = d[:-1] @ (game.reward + game.matrix @ x)[:-1] / (1 - chain.gamma)
+        return from_players(model, x[:-1] + level, d[:-1] / model.mass)
+
+    def describe(x: Array, d: Array) -> dict[str, float]:
+        fit = read(x, d)
+        return {"estimate": fit.estimate, **fit.read_outs}
+
+    x, d, steps = play_on_simplex(problem, game, describe)
+    return replace(read(x, d), measures={"exact_estimate": chain.value}, settings={"solver.steps": steps})

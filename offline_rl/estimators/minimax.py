@@ -1,0 +1,123 @@
+"""Minimax weight and Q-function learning (Uehara, Huang and Jiang, 2020)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from offline_rl.spec.method import EVERY_MODEL, Estimator, Route, Routes
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.models.table import FiniteModel
+    from offline_rl.training.evaluation import EvaluationObjective
+
+RESPONSE_RATE = 0.2
+"""The kernel discriminator averages its best responses over about five minibatches."""
+
+
+class _Minimax(Estimator):
+    routes: ClassVar[Routes] = EVERY_MODEL
+    learns_ratio: ClassVar[bool]
+
+    discriminator: Literal["kernel", "network"] = "kernel"
+
+    def idle(self, route: Route) -> dict[str, str]:
+        return {} if route.model == "mlp" else {"algorithm.discriminator": f"with model={route.model}"}
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes import features, finite, linear
+
+        form = linear.Form(has_ratio=self.learns_ratio)
+        if problem.route.solver == "gradient":
+            from offline_rl.routes.trained import fit_trained
+
+            return fit_trained(self.objective(problem), form)
+        if problem.route.model == "features":
+            return features.fit_features(problem, form)
+        return finite.fit_finite(problem, self._solve)
+
+    def _solve(self, model: FiniteModel) -> Fit:
+        """A table's discriminators span everything, so the minimum is the zero of the error."""
+        from offline_rl.mdp.chain import per_step
+        from offline_rl.methods.problem import Fit
+        from offline_rl.routes.finite import from_q
+
+        chain = model.chain
+        if not self.learns_ratio:
+            return from_q(model, chain.q)
+        value = float(chain.occupancy @ chain.reward) / per_step(chain.gamma)
+        return Fit(value, {"dual": value}, model.per_row(chain.occupancy / model.mass))
+
+    def objective(self, problem: Problem) -> EvaluationObjective:
+        import torch
+        from torch import Tensor
+
+        from offline_rl.models.batches import Batch, Scale, ascend, positive_ratio
+        from offline_rl.objectives.evaluation import bellman_error, flow_error, unit_ball_game
+        from offline_rl.objectives.values import Values
+        from offline_rl.training.evaluation import EvaluationObjective
+
+        learns_ratio = self.learns_ratio
+        by_network = self.discriminator == "network" and problem.route.model == "mlp"
+
+        class MinimaxObjective(EvaluationObjective):
+            """One player minimises an error that the worst discriminator in a unit ball maximises.
+
+            A kernel discriminator has a closed form. A network is a second player.
+            """
+
+            saddle, has_q = by_network, not learns_ratio
+            best_response: Tensor
+
+            def __init__(self) -> None:
+                super().__init__(problem)
+                if not by_network:
+                    size = self.model.kernel(self.model.draw())[0]
+                    self.register_buffer("best_response", torch.zeros(size, dtype=self.critic.units.dtype))
+
+            def players(self) -> list[Scale]:
+                player = self.model.ratio_scale() if learns_ratio else self.model.value_scale()
+                unit = 1.0 if learns_ratio else problem.data.reward_scale
+                return [player, Scale(unit, 0.0, unit)] if by_network else [player]
+
+            def ratio(self, players: list[Values]) -> Tensor | None:
+                if not learns_ratio:
+                    return None
+                return players[0].q if self.model.whole_log else positive_ratio(players[0].q)
+
+            def error(self, player: Values, discriminator: Values) -> Tensor:
+                """MWL's η minimises the flow error, and MQL's Q the Bellman error."""
+                ratio = self.ratio([player])
+                if ratio is None:
+                    return bellman_error(player, discriminator.q)
+                return flow_error(discriminator, ratio)
+
+            def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
+                if not by_network:
+                    return {"minimax": self.error(players[0], self.respond(batch, players[0].detach()))}
+                own = players[1]
+                worst = replace(own, q=ascend(own.q), next_q=ascend(own.next_q), start=ascend(own.start))
+                return {"minimax": unit_ball_game(self.error(players[0], worst), worst, worst.q)}
+
+            def respond(self, batch: Batch, player: Values) -> Values:
+                """The error is linear in the kernel's weights, so their best response is its gradient."""
+                function = self.model.kernel(batch)[1]
+                weights = torch.zeros_like(self.best_response, requires_grad=True)
+                (gradient,) = torch.autograd.grad(self.error(player, function(weights)), weights)
+                if self.model.whole_log:
+                    return function(gradient)
+                # A response to this very minibatch would correlate with its noise, so earlier ones serve.
+                earlier = function(self.best_response.clone())
+                self.best_response.lerp_(gradient, RESPONSE_RATE)
+                return earlier
+
+        return MinimaxObjective()
+
+
+class Mwl(_Minimax):
+    learns_ratio = True
+
+
+class Mql(_Minimax):
+    learns_ratio = False

@@ -1,0 +1,1 @@
+"""One file for each family of learners. Only ``fit`` imports torch, so options are checked at once."""

@@ -1,0 +1,152 @@
+"""Policy gradients through a critic's game: the plain Lagrangian, and AlgaeDICE (Nachum et al., 2019)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import NonNegativeInt
+
+from offline_rl.spec.method import TABLE_OR_MLP, TRAINED, Learner, Route, Routes
+from offline_rl.spec.values import DivergenceOption, DivergenceSpec, Positive
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.training.objective import Objective
+
+SAMPLED_ACTIONS = 4
+"""Continuous a′ averaged inside f*, where a single one would bias the objective."""
+DAMPING, PENALISED_DAMPING = 10.0, 3.0
+"""A saddle game's temporal-difference weight, for rewards of unit spread. A penalty damps it too."""
+LEAST_DAMPED_RATIO = 0.01
+"""As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
+TABLE_STARTS_CLONED = {"algorithm.cloning_steps": "with model=table, which starts as the log's policy"}
+
+
+class LagrangianPg(Learner):
+    """max_π min_Q max_η L."""
+
+    routes: ClassVar[Routes] = TRAINED
+
+    cloning_steps: NonNegativeInt | None = None
+
+    def idle(self, route: Route) -> dict[str, str]:
+        return dict(TABLE_STARTS_CLONED) if route.model == "table" else {}
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes.planning import valued_afresh
+        from offline_rl.training.loop import train
+
+        return valued_afresh(problem, train(self.objective(problem)))
+
+    def objective(self, problem: Problem) -> Objective:
+        return _objective(problem, 0.0, True, self.cloning_steps)
+
+
+class Algaedice(Learner):
+    """max_π min_Q (1−γ) E[Q₀] + α E_D[f*(δ/α)], or with ``form=saddle`` the game that f* comes from."""
+
+    routes: ClassVar[Routes] = TABLE_OR_MLP
+
+    divergence: DivergenceOption = DivergenceSpec.named("chi2")
+    alpha: Positive | None = None
+    form: Literal["fenchel", "saddle"] | None = None
+    cloning_steps: NonNegativeInt | None = None
+
+    def idle(self, route: Route) -> dict[str, str]:
+        idle = dict(TABLE_STARTS_CLONED) if route.model == "table" else {}
+        return idle | {"algorithm.form": "with solver=exact"} if route.solver == "exact" else idle
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.routes import planning
+
+        alpha = planning.divergence_weight(problem, self.alpha)
+        if problem.route.solver == "exact":
+            fit = planning.fit_regularized(problem, alpha)
+        else:
+            from offline_rl.training.loop import train
+
+            fit = planning.valued_afresh(problem, train(self.objective(problem)), alpha)
+        presumes = problem.route.model == "mlp" and self.form != "saddle"
+        return replace(fit, settings=fit.settings | {"algorithm.alpha": alpha}, presumes_determinism=presumes)
+
+    def objective(self, problem: Problem) -> Objective:
+        from offline_rl.routes.planning import divergence_weight
+
+        alpha = divergence_weight(problem, self.alpha)
+        return _objective(problem, alpha, self.form == "saddle", self.cloning_steps)
+
+
+def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: int | None) -> Objective:
+    import torch
+    from torch import Tensor
+
+    from offline_rl.models.batches import Batch, Choices, ascend, positive_ratio
+    from offline_rl.objectives import control
+    from offline_rl.objectives.divergences import KullbackLeibler
+    from offline_rl.objectives.evaluation import Lagrangian, bounded, temporal_difference
+    from offline_rl.objectives.values import Values
+    from offline_rl.training.control import DualityObjective
+
+    divergence, data = problem.divergence, problem.data
+    lagrangian = Lagrangian(dual_weight=alpha, divergence=divergence)
+    value_range = data.value_range(problem.gamma)
+
+    class PolicyGradientObjective(DualityObjective):
+        """The policy maximises what Q minimises, by the gradient through its own a′ and a₀."""
+
+        saddle = with_ratio
+
+        def __init__(self) -> None:
+            super().__init__(problem)
+            model = self.model
+            q = model.penalised_scale(divergence, alpha) if divergence else model.value_scale()
+            self.critic = model.critic([q, model.ratio_scale()] if with_ratio else [q])
+            self.cloning_steps = 0 if model.whole_log else self.schedule.cloning_steps(cloning_steps)
+            self.usual_ratio = model.ratio_scale().level
+            damping = PENALISED_DAMPING if divergence else DAMPING
+            self.damping = damping * self.usual_ratio / max(data.reward_scale, alpha)
+            # On minibatches the critic's level plays the λ of the unbiased form of log-mean-exp.
+            keeps_mass = model.whole_log and float(model.probe().stopping.max()) < 1e-9
+            self.softmax = isinstance(divergence, KullbackLeibler) and keeps_mass
+
+        def players(self, batch: Batch) -> list[Values]:
+            states = torch.cat([batch.next_states, batch.starts])
+            actions, weights = self.actor.choose(states, SAMPLED_ACTIONS)
+            through = Tensor.detach if self.updates < self.cloning_steps else ascend
+            sizes = [len(batch.next_states), len(batch.starts)]
+            parts = [None, None] if actions is None else through(actions).split(sizes)
+            choices = Choices(*zip(parts, through(weights).split(sizes), strict=True))
+            return self.model.values(self.critic, batch, choices)
+
+        def solution(self, batch: Batch) -> tuple[Tensor, Values, Tensor]:
+            values, *others = self.players(batch)
+            if with_ratio:
+                ratio = positive_ratio(others[0].q)
+                return lagrangian(values, ascend(ratio)), values, ratio
+            if self.softmax:
+                return control.log_mean_exp_dual(values, alpha), values, control.softmax_ratio(values, alpha)
+            assert divergence is not None
+            ratio = control.regularized_ratio(values, divergence, alpha)
+            return control.regularized_dual(values, divergence, alpha), values, ratio
+
+        def losses(self, batch: Batch) -> dict[str, Tensor]:
+            game, values, ratio = self.solution(batch)
+            losses = {"game": game}
+            if with_ratio and not self.model.whole_log:
+                losses["damping"] = self.damping * temporal_difference(self.at_saddle(values, ratio))
+            if self.updates < self.cloning_steps:
+                losses["cloning"] = self.cloning_loss(batch, batch.weight)
+            return losses
+
+        def at_saddle(self, values: Values, ratio: Tensor) -> Values:
+            """On minibatches Q and η circle each other, so Q also learns by temporal differences.
+
+            At the saddle point Q is the value of the reward r − α f′(η), so that leaves it in place.
+            """
+            if divergence is None:
+                return bounded(values, value_range)
+            slope = divergence.slope(ratio.detach().clamp(min=LEAST_DAMPED_RATIO * self.usual_ratio))
+            return replace(values, reward=values.reward - alpha * slope)
+
+    return PolicyGradientObjective()

@@ -1,0 +1,194 @@
+"""Conservative Q-learning (Kumar et al., 2020), for every regularizer and divergence."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.spec.method import TRAINED, Learner, Route, Routes
+from offline_rl.spec.values import DivergenceOption, DivergenceSpec, NonNegative, Positive
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.training.objective import Objective
+
+# The default α and temperature, in units of the reward's spread. A table is confined to logged
+# actions already, so it needs less. A low temperature keeps a discrete policy's backup near the optimal one.
+ON_TABLE, DISCRETE, CONTINUOUS = (0.5, 0.01), (4.0, 0.1), (1.0, 1.0)
+
+
+class Cql(Learner):
+    routes: ClassVar[Routes] = TRAINED
+
+    regularizer: Literal["none", "uniform_prior", "policy_prior"] = "uniform_prior"
+    divergence: DivergenceOption = DivergenceSpec.named("kl")
+    alpha: NonNegative | None = None
+    temperature: Positive | None = None
+    threshold: float | None = None
+    backup: Literal["optimal", "policy"] = "policy"
+    gradient: Literal["one_sample", "all_samples"] = "one_sample"
+    samples: PositiveInt = 10
+    target_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    cloning_steps: NonNegativeInt | None = None
+
+    @property
+    def divergence_in_use(self) -> DivergenceSpec | None:
+        return None if self.regularizer == "none" else self.divergence
+
+    def check(self, route: Route) -> None:
+        if self.alpha == 0 and self.threshold is not None:
+            raise InvalidCombination(
+                "algorithm.threshold tunes α from its starting value, which must be above 0."
+            )
+        if route.gamma == 1:
+            raise InvalidCombination(
+                f"gamma must be below 1 with algorithm={self.name}: penalised values are otherwise unbounded."
+            )
+
+    def idle(self, route: Route) -> dict[str, str]:
+        idle: dict[str, str] = {}
+        if self.regularizer == "none":
+            idle |= dict.fromkeys(("divergence", "algorithm.temperature"), "with regularizer=none")
+        if route.discrete_actions:
+            keys = ("algorithm.gradient", "algorithm.samples", "algorithm.cloning_steps")
+            idle |= dict.fromkeys(keys, "with discrete actions")
+            idle["solver.actor_learning_rate"] = "where no actor follows a critic"
+        return idle
+
+    def fit(self, problem: Problem) -> Fit:
+        from offline_rl.training.loop import train
+
+        fit, chosen = train(self.objective(problem)), self._for_log(problem)
+        value = fit.estimate
+        if problem.route.model == "table":
+            value += problem.table.pessimistic(problem.gamma)[1]
+        keys = ["alpha", "temperature", "target_rate"] + ["cloning_steps"] * (
+            not problem.data.discrete_actions
+        )
+        settings = fit.settings | {f"algorithm.{key}": getattr(chosen, key) for key in keys}
+        return replace(fit, estimate=value, read_outs={"primal": value}, settings=settings, lower_bound=True)
+
+    def _for_log(self, problem: Problem) -> Cql:
+        """With the options that were left open filled in."""
+        from offline_rl.training.settings import schedule
+
+        data, timing, on_table = problem.data, schedule(problem), problem.route.model == "table"
+        alpha, temperature = ON_TABLE if on_table else DISCRETE if data.discrete_actions else CONTINUOUS
+        # A short run needs a quick target for values to travel the horizon several times over.
+        quick = min(max(4 / (1 - problem.gamma) / timing.steps, 0.005), 0.1)
+        chosen = {
+            "alpha": data.reward_scale * alpha if self.alpha is None else self.alpha,
+            "temperature": self.temperature or data.reward_scale * temperature,
+            "target_rate": self.target_rate or (1.0 if on_table else quick),
+            "cloning_steps": timing.cloning_steps(self.cloning_steps),
+        }
+        return self.model_copy(update=chosen)
+
+    def objective(self, problem: Problem) -> Objective:
+        import torch
+        from torch import Tensor, nn
+
+        from offline_rl.models.batches import Batch, LearningModel
+        from offline_rl.objectives import conservative
+        from offline_rl.objectives.evaluation import temporal_difference
+        from offline_rl.policies.base import Policy
+        from offline_rl.training.critic_policies import CriticPolicy, Critics, ImpliedPolicy, SoftActor
+        from offline_rl.training.objective import Objective
+
+        options, discrete = self._for_log(problem), problem.data.discrete_actions
+        alpha, temperature = options.alpha or 0.0, options.temperature or 1.0
+        one_sample = options.gradient == "one_sample"
+
+        class CqlObjective(Objective):
+            """Q minimises ½ E_D[(Q − BQ_old)²] + α (max_μ {E_μ[Q] − τ D_f(μ‖ρ)} − E_D[Q]).
+
+            The bracket is the conservative gap. With a threshold, α maximises α (gap − threshold).
+            """
+
+            model: LearningModel
+
+            def __init__(self) -> None:
+                super().__init__(problem)
+                self.critic = self.model.q_function(1 if discrete else 2)
+                self.lagged = self.lagged_copy(self.critic, options.target_rate or 1.0)
+                shared = (
+                    self.model,
+                    Critics(self.critic, self.lagged),
+                    options.backup == "optimal",
+                    temperature,
+                )
+                self.actor: CriticPolicy = (
+                    ImpliedPolicy(*shared) if discrete else SoftActor(*shared, options.samples)
+                )
+                self.log_alpha_gain = nn.Parameter(torch.zeros(()), options.threshold is not None)
+
+            @property
+            def tuned_alpha(self) -> Tensor:
+                return alpha * (3 * self.log_alpha_gain).clamp(max=math.log(1e4)).exp()
+
+            def losses(self, batch: Batch) -> dict[str, Tensor]:
+                losses = self.critic_losses(batch)
+                if isinstance(self.actor, SoftActor):
+                    losses["actor"] = self.actor.loss(batch, self.updates < (options.cloning_steps or 0))
+                return losses
+
+            def critic_losses(self, batch: Batch) -> dict[str, Tensor]:
+                if not alpha:
+                    return {"bellman": self.td(batch, self.critic.at(batch.states, batch.actions))}
+                logged, gap = self.gap(batch)
+                if options.threshold is None:
+                    return {"bellman": self.td(batch, logged), "conservative": alpha * gap.sum()}
+                return {
+                    "alpha": -self.log_alpha_gain * (gap.detach().mean() - options.threshold),
+                    "bellman": self.td(batch, logged),
+                    "conservative": self.tuned_alpha.detach() * gap.sum(),
+                }
+
+            def gap(self, batch: Batch) -> tuple[Tensor, Tensor]:
+                """Q at the logged actions, and the conservative gap, for each critic."""
+                with torch.no_grad():
+                    actions, prior = self.actor.propose(batch, options.regularizer)
+                if actions is None:
+                    q = self.critic.outputs(batch.states)
+                    logged = q.gather(2, batch.actions[None])
+                elif not one_sample:
+                    logged, q = self.critic((batch.states, batch.actions), (batch.states, actions))
+                else:
+                    q = self.critic.score(batch.states, actions)
+                highest, mu = conservative.inner_maximum(q, prior, problem.divergence, temperature)
+                if actions is not None and one_sample:
+                    # Each critic has its own μ*, and so its own draw.
+                    picks = conservative.draw(mu)[..., None].expand(-1, -1, -1, actions.shape[2])
+                    drawn = actions.expand(len(q), -1, -1, -1).gather(2, picks)
+                    both = self.critic.at_own(
+                        batch.states, torch.cat([batch.actions.expand_as(drawn), drawn], 2)
+                    )
+                    logged, own = both[..., :1], both[..., 1]
+                    highest = highest + (own - own.detach())
+                return logged[..., 0], (highest - logged[..., 0]) @ batch.weight
+
+            def td(self, batch: Batch, logged: Tensor) -> Tensor:
+                with torch.no_grad():
+                    next_q = batch.expect(self.actor.next_value(batch.next_states))
+                return temporal_difference(self.model.pack(batch, logged, next_q, next_q.new_zeros(()))).sum()
+
+            def report(self, batch: Batch) -> dict[str, Tensor]:
+                actions, weights = self.actor.choose(batch.starts)
+                q = self.critic((batch.starts, actions))[0].amin(0)
+                sample = self.model.draw()  # Scoring candidates for all of the probe would be slow.
+                logged, gap = self.gap(sample)
+                return {
+                    "estimate": (q * weights).sum(1) @ batch.start_weight,
+                    "conservative_gap": gap.mean(),
+                    "alpha": self.tuned_alpha,
+                    "td_loss": self.td(sample, logged) / len(logged),
+                }
+
+            def policy(self) -> Policy:
+                return self.actor.export()
+
+        return CqlObjective()

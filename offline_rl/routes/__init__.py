@@ -1,0 +1,1 @@
+"""The ways of solving that several families share, by model."""

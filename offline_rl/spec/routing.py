@@ -1,0 +1,132 @@
+"""Chooses the model and the solver from a spec's values and the kind of log."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.spec.keys import TRAINING_GROUPS, flatten, under
+from offline_rl.spec.method import Route
+from offline_rl.spec.schema import Spec
+from offline_rl.spec.values import Section
+
+ITERATIVE = ("gradient", "mirror_prox")
+MODELS_OF_KEY = {
+    "model.k": ("neighbors",),
+    **dict.fromkeys(("model.features", "model.ridge"), ("features",)),
+    **dict.fromkeys(("model.hidden", "network"), ("mlp",)),
+    **dict.fromkeys(("solver.batch_size", "solver.last_layer", "solver.cuda_graph"), ("mlp",)),
+}
+SOLVERS_OF_KEY = {
+    **dict.fromkeys(("solver.steps", "solver.learning_rate", "solver.checkpoint_seconds"), ITERATIVE),
+    **dict.fromkeys(("solver.actor_learning_rate", *TRAINING_GROUPS[1:]), ("gradient",)),
+    "solver.extragradient": ("mirror_prox",),
+}
+STEERING = ("model", "network", "algorithm")
+"""With ``model=auto``, values in these groups choose the model on which they have an effect."""
+
+
+class Shape(NamedTuple):
+    """What the choice of a model needs to know about a log."""
+
+    discrete_states: bool
+    discrete_actions: bool
+
+
+def choose_route(spec: Spec, shape: Shape, suited: str) -> Spec:
+    """Replace ``auto`` by a model and a solver. ``suited`` is the best model for a log of vectors."""
+    routes, refusals = [], []
+    for model in _models(spec, all(shape), suited):
+        try:
+            routes.append(_checked(spec, Route(model, _solver(spec, model), *shape, spec.gamma)))
+        except InvalidCombination as refusal:
+            refusals.append(refusal)
+    if not routes:
+        raise refusals[0]
+    steering = [key for key in _departures(spec) if key.split(".")[0] in STEERING]
+    route = min(routes, key=lambda each: sum(len(under(key, steering)) for key in _idle(spec, each)))
+    spec = without_effect(spec, _idle(spec, route))
+    return spec.changed("model", name=route.model).changed("solver", name=route.solver)
+
+
+def without_effect(spec: Spec, idle: Mapping[str, str]) -> Spec:
+    """An idle key that is not at its default is refused if the user gave it, and noted if a file did."""
+    departures, notes = _departures(spec), list(spec.notes)
+    for prefix, when in idle.items():
+        if found := under(prefix, departures):
+            typed = [key for key in under(prefix, spec.typed) if under(key, found)]
+            reason = f"{typed[0] if typed else prefix} has no effect {when}."
+            if typed:
+                raise InvalidCombination(reason)
+            notes.append(reason)
+    return spec.model_copy(update={"notes": tuple(dict.fromkeys(notes))})
+
+
+def _departures(spec: Spec) -> list[str]:
+    """The keys whose values are not the defaults."""
+    keys = [key for group in TRAINING_GROUPS for key, _ in flatten(getattr(spec, group), f"{group}.")]
+    for group in ("algorithm", "policy", "model", "solver", "interval", "truth"):
+        section: Section = getattr(spec, group)
+        fields = type(section).model_fields
+        keys += [f"{group}.{key}" for key, value in section if value != fields[key].default]
+    return ["divergence" if key == "algorithm.divergence" else key for key in keys]
+
+
+def _either(names: Iterable[str]) -> str:
+    return " or ".join(names)
+
+
+def _models(spec: Spec, finite: bool, suited: str) -> list[str]:
+    name, routes = spec.algorithm.name, spec.algorithm.routes
+    if not routes:
+        return ["auto"]
+    if spec.model.name != "auto":
+        if spec.model.name not in routes:
+            raise InvalidCombination(f"algorithm={name} takes model={_either(routes)}.")
+        return [spec.model.name]
+    if finite and "table" in routes:
+        return ["mlp" if spec.network and "mlp" in routes else "table"]
+    preferred = ["mlp"] if finite else [suited, "features", "neighbors", "mlp"]
+    if models := [model for model in dict.fromkeys(preferred) if model in routes]:
+        return models
+    raise InvalidCombination(
+        f"algorithm={name} needs {'vectors' if finite else 'discrete states and actions'}."
+    )
+
+
+def _solver(spec: Spec, model: str) -> str:
+    solvers, wanted = spec.algorithm.routes.get(model, ("auto",)), spec.solver.name
+    if wanted == "auto" or model == "auto":
+        return solvers[0]
+    if wanted not in solvers:
+        raise InvalidCombination(
+            f"algorithm={spec.algorithm.name} with model={model} takes solver={_either(solvers)}."
+        )
+    return wanted
+
+
+def _checked(spec: Spec, route: Route) -> Route:
+    if route.model == "table" and not route.finite:
+        raise InvalidCombination("model=table needs discrete states and actions.")
+    if route.model in ("neighbors", "features") and route.finite:
+        raise InvalidCombination(
+            f"model={route.model} needs vectors: labels have no distance. Use model=table."
+        )
+    spec.algorithm.check(route)
+    if route.gamma == 1 and route.solver in ITERATIVE:
+        raise InvalidCombination(
+            f"gamma=1 needs solver=exact: with solver={route.solver} nothing bounds the iterates."
+        )
+    return route
+
+
+def _idle(spec: Spec, route: Route) -> dict[str, str]:
+    here = f"with algorithm={spec.algorithm.name}"
+    if route.model == "auto":
+        return dict.fromkeys(("model", "solver", *TRAINING_GROUPS), here) | spec.algorithm.idle(route)
+    idle = {"solver.last_layer": here} if spec.learns else {"solver.actor_learning_rate": here}
+    for group, owners_of, chosen in (
+        ("model", MODELS_OF_KEY, route.model),
+        ("solver", SOLVERS_OF_KEY, route.solver),
+    ):
+        idle |= {key: f"with {group}={chosen}" for key, owners in owners_of.items() if chosen not in owners}
+    return idle | spec.algorithm.idle(route)

@@ -1,0 +1,78 @@
+"""A digest of the code, outside this package, that a run's classes and functions come from."""
+
+import ast
+import inspect
+import sys
+import sysconfig
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from offline_rl.core.digests import digest, digest_files
+from offline_rl.spec.targets import TARGET, resolve
+
+PLAIN = (str, int, float, type(None))
+
+
+def code_digest(config: Mapping[str, Any]) -> str:
+    """What cannot be hashed in full gets a new digest each time, so that nothing is reused for it."""
+    files: set[Path] = set()
+    versions = set()
+    for thing in _code_in(config):
+        importable = inspect.isclass(thing) or inspect.isfunction(thing)
+        if not importable or "<" in thing.__qualname__ or thing.__module__ == "__main__":
+            return uuid.uuid4().hex
+        for module in {part.__module__ for part in getattr(thing, "__mro__", [thing])}:
+            package = module.partition(".")[0]
+            if package != "offline_rl" and package not in sys.stdlib_module_names:
+                if not (file := getattr(sys.modules.get(module), "__file__", None)):
+                    return uuid.uuid4().hex
+                versions.add(str(getattr(sys.modules.get(package), "__version__", "")))
+                _gather(package, files)
+                files.add(Path(file))
+    return digest(sorted(digest_files([file]) for file in files), sorted(versions))
+
+
+def _code_in(value: Any, key: str = "") -> Iterator[Any]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            if name == TARGET and item is not None:
+                yield resolve(item, key)
+            else:
+                yield from _code_in(item, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _code_in(item, key)
+    elif not isinstance(value, (*PLAIN, Path)):
+        yield value
+
+
+def _gather(package: str, files: set[Path]) -> None:
+    """All the files of a module or package that is not installed, and of any such that they import."""
+    found = None
+    with suppress(ValueError):  # A module that was made at run time has no spec.
+        found = None if package == "offline_rl" else find_spec(package)
+    if found is None:
+        return
+    own = [path for folder in found.submodule_search_locations or () for path in Path(folder).rglob("*.py")]
+    for file in own or ([Path(found.origin)] if found.origin and found.origin.endswith(".py") else []):
+        if file not in files and not _is_installed(file):
+            files.add(file)
+            for name in _imports(file):
+                _gather(name, files)
+
+
+def _imports(file: Path) -> Iterator[str]:
+    with suppress(SyntaxError):  # A broken file beside the others is never run.
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def _is_installed(file: Path) -> bool:
+    return "site-packages" in file.parts or file.is_relative_to(sysconfig.get_path("stdlib"))

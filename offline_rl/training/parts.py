@@ -1,0 +1,72 @@
+"""Builds the network, optimiser, scheduler, callbacks and loggers that a spec names."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Callback
+from pytorch_lightning.loggers import Logger
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from offline_rl.core.errors import InvalidCombination, blame
+from offline_rl.networks.ensemble import Builder
+from offline_rl.spec.parts import defaults_of
+from offline_rl.spec.schema import Spec
+from offline_rl.spec.targets import TARGET, build, nested, parameters_of, path_of, required_by, resolve
+
+ADAM_EPS = 1e-12
+"""Small enough for rewards in any unit."""
+
+
+def network_builder(spec: Spec, hidden: Sequence[int]) -> tuple[Builder | None, bool]:
+    """None for the default perceptron; and whether the widths ``hidden`` are used."""
+    if not spec.network:
+        return None, True
+    kind = resolve(spec.network[TARGET], "network")
+    takes_widths = "hidden" in parameters_of(kind) and "hidden" not in spec.network
+    takes_widths = takes_widths and (bool(spec.model.hidden) or "hidden" in required_by(kind))
+    if spec.model.hidden and not takes_widths and "model.hidden" in spec.typed:
+        raise InvalidCombination(f"model.hidden has no effect with the network {path_of(kind)}.")
+    part = {"hidden": list(hidden)} | spec.network if takes_widths else spec.network
+    return partial(build, "network", nn.Module, part, {}), takes_widths
+
+
+def optimizer(spec: Spec, groups: list[dict[str, Any]], betas: tuple[float, float]) -> Optimizer:
+    """``betas`` are for the default class only."""
+    part, own = spec.optimizer, defaults_of("optimizer")
+    if TARGET not in part:
+        part = {TARGET: own[TARGET], "betas": betas, "eps": ADAM_EPS} | part
+    else:  # A preset may have set the default class's keys.
+        taken = parameters_of(resolve(part[TARGET], "optimizer"))
+        foreign = {key for key in own.keys() - taken - {TARGET} if f"optimizer.{key}" not in spec.typed}
+        part = {key: value for key, value in part.items() if key not in foreign}
+    made: Optimizer = build("optimizer", Optimizer, part, {"lr": groups[0]["lr"]}, groups)
+    return made
+
+
+def scheduler(spec: Spec, of: Optimizer, steps: int) -> LRScheduler | None:
+    part = {TARGET: defaults_of("scheduler")[TARGET]} | spec.scheduler
+    if part[TARGET] is None:
+        return None
+    offered = {"total_steps": steps, "T_max": steps, "max_lr": [group["lr"] for group in of.param_groups]}
+    if "total_steps" in parameters_of(resolve(part[TARGET], "scheduler")) and "epochs" not in part:
+        part = {"total_steps": steps} | part
+    made: LRScheduler = build("scheduler", LRScheduler, part, offered, of)
+    return made
+
+
+def callbacks(spec: Spec) -> list[Callback]:
+    return [build(f"callbacks.{name}", Callback, part, {}) for name, part in spec.callbacks.items()]
+
+
+def loggers(spec: Spec, folder: Path) -> list[Logger]:
+    offered = {"save_dir": str(folder)}
+    return [build(f"logger.{name}", Logger, part, offered) for name, part in spec.logger.items()]
+
+
+def trainer_arguments(spec: Spec) -> dict[str, Any]:
+    with blame("trainer"):
+        return {key: nested(value) for key, value in spec.trainer.items()}

@@ -1,0 +1,95 @@
+"""Exact resuming: Lightning's checkpoint, with the random generators, saved on a timer and on a signal."""
+
+import signal
+import threading
+from typing import Any
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+
+from offline_rl.core.files import staged
+from offline_rl.networks.randomness import random_state, set_random_state
+from offline_rl.solvers.checkpoints import Checkpointer
+from offline_rl.training.objective import Objective
+
+FORMAT = 2
+
+
+class Stopped(Exception):
+    """Leaves the Trainer; ``signals.deferred`` then delivers the signal that caused it."""
+
+
+class Resume(Callback):
+    """``stops`` is where ``signals.deferred`` collects the signals that arrive."""
+
+    def __init__(self, objective: Objective, stops: list[int]) -> None:
+        problem = objective.problem
+        self._objective, self._stops, self._device = objective, stops, objective.device
+        self._file = Checkpointer(problem.observer.checkpoint, problem.spec.solver.checkpoint_seconds, FORMAT)
+        self._random, self._finished = random_state(self._device), False
+        self._handler = signal.getsignal(signal.SIGTERM)
+
+    def stored(self) -> dict[str, Any] | None:
+        """The last checkpoint, whose file is brought to the present format."""
+        state = self._file.load()
+        if state and state["format"] == 1:
+            migrated = _from_format_1(state, self._objective)
+            self._file.save(lambda: migrated, now=True)
+            return migrated
+        return state
+
+    def on_save_checkpoint(self, trainer: Trainer, module: LightningModule, state: dict[str, Any]) -> None:
+        state |= {"format": FORMAT, "random": random_state(self._device), "finished": self._finished}
+
+    def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, state: dict[str, Any]) -> None:
+        self._random = state["random"]
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        set_random_state(self._random, self._device)  # Also undoes Lightning's use of PL_GLOBAL_SEED.
+        if threading.current_thread() is threading.main_thread():
+            # Lightning's own handler would leave between hooks, where no checkpoint resumes exactly.
+            signal.signal(signal.SIGTERM, self._handler)
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._save_if_due(trainer)
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        ends_epoch = trainer.is_last_batch or trainer.should_stop
+        if not ends_epoch and self._objective.updates < self._objective.schedule.steps:
+            self._save_if_due(trainer)
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._finished = True
+        self._save(trainer)
+
+    def _save_if_due(self, trainer: Trainer) -> None:
+        stopping = bool(self._stops)
+        if stopping or self._file.due:
+            self._save(trainer)
+        if stopping:
+            raise Stopped
+
+    def _save(self, trainer: Trainer) -> None:
+        if self._file.path:
+            with staged(self._file.path) as draft:
+                trainer.save_checkpoint(draft, weights_only=False)
+            self._file.mark_saved()
+
+
+def _from_format_1(state: dict[str, Any], objective: Objective) -> dict[str, Any]:
+    """Lightning builds its loops' state from the two counters of a checkpoint as old as 1.5."""
+    updates, weights = state["updates"], state["weights"]
+    return {
+        "pytorch-lightning_version": "1.5.0",
+        "global_step": updates,
+        "callbacks": {},
+        "epoch": updates // objective.schedule.epoch,
+        "state_dict": {
+            f"actor.{key.removeprefix('learner.')}" if key.startswith("learner.") else key: value
+            for key, value in weights.items()
+        },
+        "optimizer_states": [state["optimizer"]],
+        "lr_schedulers": [{"last_epoch": updates}],
+        "previous_gradients": state["last_gradients"],
+        "random": {"torch": state["random"], "cuda": state["cuda_random"]},
+        "finished": updates == objective.schedule.steps,
+    }

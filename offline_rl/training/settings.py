@@ -1,0 +1,76 @@
+"""The settings of gradient training that the user left open, chosen from the log."""
+
+import math
+from typing import NamedTuple
+
+from offline_rl.methods.problem import Problem
+from offline_rl.models.batches import TrainableModel
+from offline_rl.models.mlp import NetworkSettings
+from offline_rl.models.mlp_evaluation import EvaluationNetworks
+from offline_rl.models.mlp_learning import LearningNetworks
+from offline_rl.models.trainable_table import TrainableTable
+from offline_rl.solvers.progress import curve_points
+from offline_rl.training.parts import network_builder
+from offline_rl.training.schedules import stair_length
+
+SMALL_INPUT = 8
+CLONING_SHARE = 0.1
+"""By default a network's policy first imitates the log for this share of the updates."""
+
+
+class Schedule(NamedTuple):
+    steps: int
+    rate: float
+    actor_rate: float
+
+    @property
+    def epoch(self) -> int:
+        """The updates between two reports."""
+        return math.ceil(self.steps / curve_points(self.steps))
+
+    def cloning_steps(self, given: int | None) -> int:
+        stair = stair_length(self.steps)
+        return math.ceil(CLONING_SHARE * self.steps / stair) * stair if given is None else given
+
+
+def schedule(problem: Problem) -> Schedule:
+    spec, solver = problem.spec, problem.spec.solver
+    horizons = min(max(1, 0.01 / (1 - spec.gamma)), 10)  # Values travel a step for each backup.
+    if spec.model.name == "table":
+        defaults = Schedule(int(4000 * horizons), 0.03, 0.03)
+    elif not spec.learns:
+        defaults = Schedule(int(3000 * horizons), 3e-3, 3e-3)
+    elif _is_small(problem):
+        defaults = Schedule(int(10_000 * horizons), 1e-3, 1e-3)
+    else:
+        defaults = Schedule(int(30_000 * horizons), 5e-4, 3e-4)
+    return Schedule(
+        solver.steps or defaults.steps,
+        solver.learning_rate or defaults.rate,
+        solver.actor_learning_rate or defaults.actor_rate,
+    )
+
+
+def model_for(problem: Problem) -> TrainableModel:
+    """What an objective on this route draws its batches and its networks from."""
+    gamma = problem.gamma
+    if problem.route.model == "table":
+        table = problem.table
+        if problem.spec.learns:
+            return TrainableTable(table, gamma)
+        return TrainableTable(table, gamma, table.at_pairs(problem.target.by_state), guess=True)
+    if problem.spec.learns:
+        return LearningNetworks(problem.data, gamma, network_settings(problem))
+    return EvaluationNetworks(problem.log, gamma, network_settings(problem))
+
+
+def network_settings(problem: Problem) -> NetworkSettings:
+    spec = problem.spec
+    widest = 256 if spec.learns else 128
+    hidden = spec.model.hidden or [64 if _is_small(problem) else widest] * 2
+    build, takes_widths = network_builder(spec, hidden)
+    return NetworkSettings(hidden if takes_widths else (), spec.solver.batch_size, problem.device, build)
+
+
+def _is_small(problem: Problem) -> bool:
+    return problem.data.observation_space.size + problem.data.action_space.size <= SMALL_INPUT
