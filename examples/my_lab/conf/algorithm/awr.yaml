@@ -1,0 +1,2 @@
+_target_: my_lab.awr.Awr
+temperature: 0.5

@@ -1,0 +1,2 @@
+_target_: my_lab.residual.Residual
+width: 64
