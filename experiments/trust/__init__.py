@@ -1,0 +1,1 @@
+"""The studies of whether an estimate, and its verdict, can be trusted."""
