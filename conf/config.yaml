@@ -8,7 +8,7 @@ defaults:
   - model: auto
   - solver: auto
   - network: perceptron
-  - optimizer: adam
+  - optimizer: auto
   - scheduler: cosine
   - trainer: default
   - callbacks: none

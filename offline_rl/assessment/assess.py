@@ -14,6 +14,7 @@ from offline_rl.assessment.result import Result
 from offline_rl.assessment.verdict import evaluate_with_verdict
 from offline_rl.data.transitions import Dataset
 from offline_rl.methods.problem import Problem, routed
+from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
@@ -62,7 +63,7 @@ def assess(
         logging = None
         if behavior and result.behavior_value is not None:
             deviations = intervals.resample(whole, behavior) if intervals.wanted(whole) else None
-            spread = None if deviations is None else intervals.Uncertainty(deviations)
+            spread = None if deviations is None else Uncertainty(deviations)
             logging = ranking.Candidate(ranking.LOGGING_POLICY, result.behavior_value, spread)
         result = replace(result, ranking=ranking.rank(candidates, logging))
         truths = [c.true_value for c in candidates if c.true_value is not None]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from offline_rl.assessment import cautions, diagnostics, intervals, presumptions, support
-from offline_rl.assessment.intervals import Uncertainty
 from offline_rl.assessment.result import Caution
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
+from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.models.table_noise import sampling_noise
 
 DETERMINISM = "This Fenchel form presumes deterministic dynamics."

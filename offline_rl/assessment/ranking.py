@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from offline_rl.assessment.intervals import Uncertainty
+from offline_rl.methods.uncertainty import Uncertainty
 
 LOGGING_POLICY = "logging policy"
 REGRET_AT = (1, 3, 5)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,3 +30,10 @@ def digest_files(paths: Iterable[Path]) -> str:
         with path.open("rb") as file:
             parts.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digest(parts)
+
+
+@cache
+def code_version() -> str:
+    """The release, and a digest of the source that is actually running."""
+    sources = Path(__file__).resolve().parents[1].rglob("*.py")
+    return f"{version('offline_rl')}+{digest_files(sources)[:12]}"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,9 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
+from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.models.moments import EncodedLog
+from offline_rl.models.rollouts import Visits
 from offline_rl.models.table import FiniteModel, Table
 from offline_rl.objectives.divergences import Divergence
 from offline_rl.policies.base import Policy
@@ -68,6 +71,8 @@ class Problem:
     observer: Observer = field(default_factory=Observer)
     is_refit: bool = False
     """Whether this fit only serves an interval."""
+    shared: dict[str, Any] = field(default_factory=dict)
+    """What does not depend on the target, by a digest of all that it does depend on. A ranking has one."""
 
     @classmethod
     def of(
@@ -77,6 +82,7 @@ class Problem:
         policy: Policy | None = None,
         observer: Observer | None = None,
         policies: Mapping[str, Policy] | None = None,
+        shared: dict[str, Any] | None = None,
     ) -> "Problem":
         refits = spec.interval.refits or (TABLE_REFITS if data.finite else OTHER_REFITS)
         return cls(
@@ -85,6 +91,7 @@ class Problem:
             Blocks.of(data, refits, spec.seed),
             {option: Target(other, data, spec.seed) for option, other in (policies or {}).items()},
             observer or Observer(),
+            shared={} if shared is None else shared,
         )
 
     @property
@@ -173,6 +180,10 @@ class Fit:
     """The estimate under block weights, where that is quicker than fitting again."""
     residuals: Callable[[], Array] | None = None
     """Each row's δ under the policy's own Q."""
+    uncertainty: Uncertainty | None = None
+    """Where the fit measures its own, with a deviation for each block."""
+    visits: Visits | None = None
+    """Where the target goes, if it was rolled out."""
 
     # What assessment needs to know of the number's nature.
     lower_bound: bool = False

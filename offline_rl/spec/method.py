@@ -46,6 +46,9 @@ class Method(Section):
     policy_options: ClassVar[tuple[str, ...]] = ()
     """Options that name a further policy, which ``fit`` finds in ``problem.policies``."""
 
+    bootstraps: ClassVar[bool] = True
+    """Whether training feeds its own values back, which nothing bounds at γ = 1."""
+
     name: Text = ""
     """What records call it. By default the class's name, in snake case."""
 

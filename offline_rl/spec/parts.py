@@ -8,7 +8,7 @@ from offline_rl.spec.keys import TRAINING_GROUPS, did_you_mean
 from offline_rl.spec.locations import built_in
 from offline_rl.spec.targets import TARGET
 
-DEFAULT_FILES = {"network": "perceptron", "optimizer": "adam", "scheduler": "cosine", "trainer": "default"}
+DEFAULT_FILES = {"network": "perceptron", "optimizer": "auto", "scheduler": "cosine", "trainer": "default"}
 ALIASES = (("trainer", "max_steps", "steps"), ("optimizer", "lr", "learning_rate"))
 """Keys of a group that stand for a key of ``solver``."""
 

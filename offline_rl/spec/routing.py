@@ -112,7 +112,7 @@ def _checked(spec: Spec, route: Route) -> Route:
             f"model={route.model} needs vectors: labels have no distance. Use model=table."
         )
     spec.algorithm.check(route)
-    if route.gamma == 1 and route.solver in ITERATIVE:
+    if route.gamma == 1 and route.solver in ITERATIVE and spec.algorithm.bootstraps:
         raise InvalidCombination(
             f"gamma=1 needs solver=exact: with solver={route.solver} nothing bounds the iterates."
         )

@@ -133,5 +133,7 @@ class Spec(Section):
 
     def using(self, method: Method, model: ModelName | Literal["auto"] = "auto") -> "Spec":
         """For another method on the same log, with the default model, solver and training."""
-        kept = {key: getattr(self, key) for key in ("gamma", "seed", "device", "dataset", "interval")}
+        kept = {
+            key: getattr(self, key) for key in ("gamma", "seed", "device", "force", "dataset", "interval")
+        }
         return Spec(algorithm=method, model=ModelSpec(name=model), **kept)

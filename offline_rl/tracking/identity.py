@@ -3,14 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from offline_rl.core.digests import digest, digest_files
+from offline_rl.core.digests import code_version, digest
 from offline_rl.data.transitions import Dataset
 from offline_rl.policies.base import Policy
 from offline_rl.spec.config import as_values
@@ -24,13 +22,6 @@ NAMED_BY = {"policy.kind": "policy"} | {
     for group in ("algorithm", "divergence", "regularizer", "dataset", "model", "solver")
 }
 LEFT_OUT_OF_NAMES = ("algorithm", "dataset", "seed", "dataset.id", "dataset.path", "dataset.store")
-
-
-@cache
-def code_version() -> str:
-    """The release, and a digest of the source that is actually running."""
-    sources = Path(__file__).resolve().parents[1].rglob("*.py")
-    return f"{version('offline_rl')}+{digest_files(sources)[:12]}"
 
 
 @dataclass(frozen=True)

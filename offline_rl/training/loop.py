@@ -16,6 +16,7 @@ from offline_rl.core import signals
 from offline_rl.core.errors import InputError, blame
 from offline_rl.methods.problem import NO_ESTIMATE, Fit
 from offline_rl.models.mlp import NetworkModel
+from offline_rl.models.steps import StepExamples
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.forward import TorchModule
 from offline_rl.policies.network import NetworkPolicy
@@ -99,7 +100,7 @@ def _outcome(objective: Objective) -> Fit:
         "solver.steps": objective.updates,
         "solver.learning_rate": objective.schedule.rate,
     }
-    if isinstance(model, NetworkModel) and model.settings.hidden:
+    if isinstance(model, NetworkModel | StepExamples) and model.settings.hidden:
         settings["model.hidden"] = list(model.settings.hidden)
     estimate = report.pop("estimate", NO_ESTIMATE)
     return Fit(estimate, policy=objective.policy(), measures=report, settings=settings)

@@ -15,14 +15,14 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from offline_rl.core.errors import InputError
 from offline_rl.methods.problem import Problem
-from offline_rl.models.batches import Batch, TrainableModel
+from offline_rl.models.batches import Batch
 from offline_rl.networks.ensemble import evaluating
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
 from offline_rl.training import parts
 from offline_rl.training.capture import replay_captured
 from offline_rl.training.gradients import Gradients
-from offline_rl.training.settings import model_for, schedule
+from offline_rl.training.settings import Schedule, model_for, schedule
 
 SomeModule = TypeVar("SomeModule", bound=nn.Module)
 BURST, CAPTURED_BURST = 50, 500
@@ -41,14 +41,18 @@ class Objective(LightningModule, ABC):
     saddle = False
     """Whether some player maximises. Momentum feeds a game's rotation, so it is then off."""
 
-    def __init__(self, problem: Problem, model: TrainableModel | None = None) -> None:
+    default_optimizer = parts.ADAM
+    """The class that ``optimizer=auto`` stands for."""
+
+    def __init__(self, problem: Problem, model: Any = None, plan: Schedule | None = None) -> None:
+        """``model`` needs ``draw``, ``probe`` and ``whole_log``. By default both follow from the route."""
         super().__init__()
         if problem.route.solver != "gradient":
             raise InputError(
                 f"algorithm={problem.spec.algorithm.name} trains an objective, so its class needs "
                 'routes such as {"mlp": ("gradient",)}.'
             )
-        self.problem, self.schedule = problem, schedule(problem)
+        self.problem, self.schedule = problem, plan or schedule(problem)
         self.model: Any = model or model_for(problem)
         """A ``LearningModel`` for a learner, and an ``EvaluationModel`` for an estimator."""
         self.updates = 0
@@ -112,7 +116,7 @@ class Objective(LightningModule, ABC):
             if group
         ]
         betas = (0.0 if self.saddle else 0.9, 0.99 if self.model.whole_log else 0.999)
-        optimizer = parts.optimizer(self.problem.spec, groups, betas)
+        optimizer = parts.optimizer(self.problem.spec, groups, betas, self.default_optimizer)
         scheduler = parts.scheduler(self.problem.spec, optimizer, self.schedule.steps)
         if scheduler is None:
             return optimizer

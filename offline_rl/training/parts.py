@@ -17,6 +17,7 @@ from offline_rl.spec.parts import defaults_of
 from offline_rl.spec.schema import Spec
 from offline_rl.spec.targets import TARGET, build, nested, parameters_of, path_of, required_by, resolve
 
+ADAM = "offline_rl.training.adam.Adam"
 ADAM_EPS = 1e-12
 """Small enough for rewards in any unit."""
 
@@ -34,11 +35,13 @@ def network_builder(spec: Spec, hidden: Sequence[int]) -> tuple[Builder | None, 
     return partial(build, "network", nn.Module, part, {}), takes_widths
 
 
-def optimizer(spec: Spec, groups: list[dict[str, Any]], betas: tuple[float, float]) -> Optimizer:
-    """``betas`` are for the default class only."""
-    part, own = spec.optimizer, defaults_of("optimizer")
-    if TARGET not in part:
-        part = {TARGET: own[TARGET], "betas": betas, "eps": ADAM_EPS} | part
+def optimizer(
+    spec: Spec, groups: list[dict[str, Any]], betas: tuple[float, float], default: str
+) -> Optimizer:
+    """``betas`` are for our Adam only."""
+    part, own = {TARGET: default} | spec.optimizer, defaults_of("optimizer")
+    if part[TARGET] == ADAM:
+        part = {"betas": betas, "eps": ADAM_EPS} | part
     else:  # A preset may have set the default class's keys.
         taken = parameters_of(resolve(part[TARGET], "optimizer"))
         foreign = {key for key in own.keys() - taken - {TARGET} if f"optimizer.{key}" not in spec.typed}

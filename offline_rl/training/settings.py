@@ -40,7 +40,7 @@ def schedule(problem: Problem) -> Schedule:
         defaults = Schedule(int(4000 * horizons), 0.03, 0.03)
     elif not spec.learns:
         defaults = Schedule(int(3000 * horizons), 3e-3, 3e-3)
-    elif _is_small(problem):
+    elif is_small(problem):
         defaults = Schedule(int(10_000 * horizons), 1e-3, 1e-3)
     else:
         defaults = Schedule(int(30_000 * horizons), 5e-4, 3e-4)
@@ -67,10 +67,10 @@ def model_for(problem: Problem) -> TrainableModel:
 def network_settings(problem: Problem) -> NetworkSettings:
     spec = problem.spec
     widest = 256 if spec.learns else 128
-    hidden = spec.model.hidden or [64 if _is_small(problem) else widest] * 2
+    hidden = spec.model.hidden or [64 if is_small(problem) else widest] * 2
     build, takes_widths = network_builder(spec, hidden)
     return NetworkSettings(hidden if takes_widths else (), spec.solver.batch_size, problem.device, build)
 
 
-def _is_small(problem: Problem) -> bool:
+def is_small(problem: Problem) -> bool:
     return problem.data.observation_space.size + problem.data.action_space.size <= SMALL_INPUT

@@ -1,0 +1,1 @@
+_target_: offline_rl.training.soap.Soap

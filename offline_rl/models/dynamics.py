@@ -1,0 +1,111 @@
+"""A trained dynamics ensemble, as something to step through."""
+
+from collections.abc import Callable
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offline_rl.core.arrays import Array, chunks, draw_columns
+from offline_rl.models.rollouts import Step
+from offline_rl.models.steps import StepExamples
+from offline_rl.networks.dynamics import DynamicsNetwork, Prediction
+
+UNEXPLAINED, SHARED = 0.3, 5.0
+"""A column is random if this share of its change is unexplained, or its residual is so many times the
+members' disagreement. Otherwise the residual is the model's own error, which sampling would only add to."""
+
+LARGEST_SHOCK = 10.0
+
+
+class _Forecast(NamedTuple):
+    """By row, with the members averaged or chosen."""
+
+    change: Array
+    spread: Array
+    levels: list[Array]
+    reward: Array
+    ending: Array
+
+
+class Dynamics:
+    def __init__(self, examples: StepExamples, network: DynamicsNetwork) -> None:
+        self._examples, self._network = examples, network.cpu().eval()
+        self.outcomes, self.members, self.folds = examples.outcomes, examples.members, examples.folds
+        held = examples.probe()
+        inputs, changes, going_on = (
+            held.inputs.cpu(),
+            held.change.cpu().numpy(),
+            held.ended.cpu().numpy() == 0,
+        )
+        weights = held.weight.cpu().numpy() * going_on
+        own = self._predict(inputs)
+        residuals = changes - own.change.numpy()
+        disagreement = self._predict(inputs.flatten(0, 1)).change.diff(dim=0).abs().mean(0).numpy()
+        chances = (weights.ravel() + 1e-30).astype(float)
+        rows = np.random.default_rng(0).choice(len(chances), len(chances), p=chances / chances.sum())
+
+        def sample(values: Array) -> Array:
+            return np.asarray(values.reshape(len(chances), values.shape[-1])[rows])
+
+        residual, changes = np.abs(sample(residuals)).mean(axis=0), sample(changes)
+        self.unexplained = residual / (np.abs(changes - np.median(changes, axis=0)).mean(axis=0) + 1e-12)
+        self.shared = residual / (sample(disagreement).mean(axis=0) + 1e-12)
+        self.random = (self.unexplained > UNEXPLAINED) | (self.shared > SHARED)
+        # Whole rows of held-out residuals keep the noise's shape, and its correlation between columns.
+        shocks = sample(residuals / own.log_spread.exp().numpy()).clip(-LARGEST_SHOCK, LARGEST_SHOCK)
+        self._shocks = (shocks - shocks.mean(axis=0)) * self.random
+        rewards = (own.reward.numpy() - held.reward.cpu().numpy())[..., None]
+        self.reward_noise = float(np.sqrt(np.mean(sample(rewards) ** 2))) if going_on.any() else 1.0
+
+    def step(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
+        """By the members' mean."""
+        predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
+        return self._drawn(obs, _forecast(predicted, lambda values: values.mean(0)), rng)
+
+    def step_apart(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
+        """The rows are split evenly among the members, in order."""
+        inputs = torch.from_numpy(self.outcomes.inputs(obs, actions)).unflatten(0, (self.members, -1))
+        forecast = _forecast(self._predict(inputs), lambda values: values.flatten(0, 1))
+        return self._drawn(obs, forecast, rng)
+
+    def step_held_out(self, rows: Array, rng: np.random.Generator) -> Step:
+        """Logged rows, each by the member that never saw it."""
+        data, steps = self._examples.data, []
+        for part in chunks(len(rows), 10_000):
+            obs, actions = data.obs[rows[part]], data.actions[rows[part]]
+            own = torch.from_numpy(self.folds.rows[rows[part]]), torch.arange(len(obs))
+            predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
+            forecast = _forecast(predicted, itemgetter(own))
+            steps.append(self._drawn(obs, forecast, rng))
+        return Step(*map(np.concatenate, zip(*steps, strict=True)))
+
+    def disagreement(self, obs: Array, actions: Array) -> Array:
+        """The members' standard deviation at each pair, averaged over the standardised outcomes."""
+        predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
+        chances = [logits.softmax(-1) for logits in predicted.levels]
+        return torch.cat([predicted.change, predicted.reward[..., None], *chances], -1).std(0).mean(1).numpy()
+
+    @torch.no_grad()
+    def _predict(self, inputs: Tensor) -> Prediction:
+        return self._examples.predict(self._network, inputs)
+
+    def _drawn(self, obs: Array, forecast: _Forecast, rng: np.random.Generator) -> Step:
+        outcomes, change = self.outcomes, forecast.change
+        if self.random.any():
+            change = change + forecast.spread * self._shocks[rng.integers(len(self._shocks), size=len(obs))]
+        following = outcomes.following(obs, change, [draw_columns(each, rng) for each in forecast.levels])
+        reward = outcomes.reward_center + outcomes.reward_unit * forecast.reward.astype(float)
+        return Step(following, reward.clip(*outcomes.reward_range), forecast.ending.astype(float))
+
+
+def _forecast(predicted: Prediction, combine: Callable[[Tensor], Tensor]) -> _Forecast:
+    return _Forecast(
+        combine(predicted.change).numpy(),
+        combine(predicted.log_spread).exp().numpy(),
+        [combine(logits.softmax(-1)).numpy() for logits in predicted.levels],
+        combine(predicted.reward).numpy(),
+        combine(predicted.ending.sigmoid()).numpy(),
+    )
