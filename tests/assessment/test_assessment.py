@@ -19,11 +19,11 @@ def test_intervals_cover_the_exact_value():
 
 @pytest.mark.parametrize("model", ["features", "neighbors"])
 def test_continuous_intervals_match_the_spread_over_logs(model):
-    logs = [drift_log(0.3, episodes=60, steps=15, seed=seed) for seed in range(15)]
+    logs = [drift_log(0.3, episodes=60, steps=15, seed=seed) for seed in range(40)]
     results = [evaluate(log, constant(0.3, 0.7), model=model) for log in logs]
     truths = [drift_value(log, 0.3, 0.7) for log in logs]
     assert (
-        sum(r.interval[0] <= truth <= r.interval[1] for r, truth in zip(results, truths, strict=True)) >= 13
+        sum(r.interval[0] <= truth <= r.interval[1] for r, truth in zip(results, truths, strict=True)) >= 36
     )
     spread = np.std([r.estimate for r in results])
     assert 1.5 < np.median([r.metrics["half_width"] for r in results]) / spread < 3.3

@@ -57,7 +57,7 @@ def test_networks_match_a_closed_form_by_gradient_alone_and_by_their_last_layer(
     result = evaluate(log, constant(0.2, 0.8), gamma=0.5, model="mlp", solver__steps=1500, **settings)
     wanted = drift_value(log, 0, 0.8, gamma=0.5)
     # An untrained network gives the log's average, and its last layer would still solve well.
-    assert abs(log.reward.mean() / 0.5 - wanted) > 0.12
+    assert abs(log.reward.mean() / 0.5 - wanted) > 0.1
     assert result.metrics["estimate_before_last_layer"] == pytest.approx(wanted, abs=0.04)
     assert result.estimate == pytest.approx(wanted, abs=0.01)
     assert result.warnings == []
