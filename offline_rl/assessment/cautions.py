@@ -5,17 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offline_rl.assessment.diagnostics import value_scale
+from offline_rl.assessment.diagnostics import shown_leak, value_scale
 from offline_rl.assessment.result import Caution
 from offline_rl.methods.problem import Fit, Problem
 
 UNSUPPORTED_SHARE = 0.03
 DISTANT_SHARE = 0.1
+UNCOVERED_SHARE = 0.1
 TRUNCATED_SHARE = 0.02
 RANDOM_SHARE = 0.1
 FEWEST_EFFECTIVE = 20
 MATERIAL = 0.15
 """A difference of this share of the value is worth a warning."""
+
+LEAK = 0.08
+"""A leak of this share of the value, beyond its noise."""
+
+ROUNDING = 1e-4
 
 WIDE = 0.225
 """An interval whose half-width is this share of the value."""
@@ -47,6 +53,12 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
             f"The fit diverged: Q reaches {np.abs(q).max():.4g}, far beyond what the logged "
             f"rewards allow. {advice}",
         )
+    elif abs(np.clip(fitted.estimate, low, high) - fitted.estimate) > ROUNDING * abs(fitted.estimate) + 1e-9:
+        yield Caution(
+            "out_of_range",
+            f"The value {fitted.estimate:.5g} is beyond what the logged rewards allow, {low:.5g} to "
+            f"{high:.5g}. Read it as the nearer limit.",
+        )
 
 
 def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:
@@ -69,6 +81,23 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             "unsupported",
             f"The log does not support the target: {share:.1%} of its occupancy is far from every "
             f"logged pair, so its value is extrapolated. {more_data}",
+        )
+    elif (share := get("uncovered_share", 0)) > _uncovered_limit(problem):
+        yield Caution(
+            "unsupported",
+            f"The log does not support the target: {share:.1%} of its occupancy is on actions that the "
+            f"logging policy all but never took in such states, so their value is a guess. {more_data}",
+        )
+    if shown_leak(measures) > LEAK * scale:
+        yield Caution(
+            "leak",
+            "Smoothing has drawn the estimate towards the logging policy's: where the target really goes, "
+            f"the logged residuals add {measures['leak']:+.3g} to it. Use algorithm=auto or model_based.",
+        )
+    if (share := get("unfinished_share", 0)) > TRUNCATED_SHARE:
+        yield Caution(
+            "truncated",
+            f"{share:.1%} of the rollouts never ended, so their return is cut short. Use gamma below 1.",
         )
     if (share := get("truncated_share", 0)) > TRUNCATED_SHARE:
         yield Caution(
@@ -102,6 +131,11 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             "imprecise", f"The estimate is known only to ±{measures['half_width']:.3g}. {more_data}"
         )
     yield from _convergence(problem, fitted, measures)
+
+
+def _uncovered_limit(problem: Problem) -> float:
+    """A real-valued action's effect carries over to its neighbours', and a label's does not."""
+    return UNSUPPORTED_SHARE if problem.data.discrete_actions else UNCOVERED_SHARE
 
 
 def _convergence(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:

@@ -1,18 +1,20 @@
 """One estimator on one policy: the fit, its interval, its diagnostics and its warnings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from offline_rl.assessment import cautions, diagnostics, intervals, presumptions, support
+from offline_rl.assessment import cautions, diagnostics, intervals, leak, presumptions, rare, support
 from offline_rl.assessment.result import Caution
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.methods.uncertainty import Uncertainty
+from offline_rl.models.rollouts import Visits
 from offline_rl.models.table_noise import sampling_noise
 
+SMOOTHING_MODELS = ("features", "neighbors", "mlp")
 DETERMINISM = "This Fenchel form presumes deterministic dynamics."
 
 
@@ -27,19 +29,40 @@ class Evaluation:
     gaps: list[dict[str, Any]] = field(default_factory=list)
     verdict: dict[str, str] | None = None
     estimators: list[dict[str, Any]] = field(default_factory=list)
+    borrowed_from: str | None = None
+    """The method that made the estimate, where that is not the problem's own."""
+    policy_value: dict[str, Any] | None = None
+    withheld: Uncertainty | None = None
+    """What would be the uncertainty, had the verdict not declined to answer."""
+
+    @property
+    def method(self) -> str:
+        return self.borrowed_from or method_name(self.problem)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        if self.fit.stops_with_log or (self.fit.lower_bound and not self.problem.spec.learns):
+            return -np.inf, np.inf
+        return self.problem.data.value_range(self.problem.gamma)
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        if self.uncertainty is None:
-            return None
-        if self.fit.stops_with_log or (self.fit.lower_bound and not self.problem.spec.learns):
-            return self.uncertainty.around(self.fit.estimate)
-        limits = self.problem.data.value_range(self.problem.gamma)
-        return self.uncertainty.around(self.fit.estimate, limits)
+        return self.uncertainty.around(self.fit.estimate, self.limits) if self.uncertainty else None
 
 
-def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None = None) -> Evaluation:
-    """``fitted`` and ``reference`` save the work where the caller has them already."""
+def method_name(problem: Problem) -> str:
+    spec = problem.spec
+    return spec.algorithm.name + ("" if spec.model.name == "auto" else f" ({spec.model.name})")
+
+
+def evaluate(
+    problem: Problem,
+    fitted: Fit | None = None,
+    reference: Fit | None = None,
+    cover: support.Cover | None = None,
+    visits: Visits | None = None,
+) -> Evaluation:
+    """The further arguments save the work where the caller has them already."""
     fitted = fitted or fit(problem)
     reference = reference or _reference_fit(problem, fitted)
     data = problem.data
@@ -55,22 +78,29 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
             measures["ratio_variation"] = diagnostics.variation(fitted.ratios, data.mass)
             measures["cross_check_variation"] = diagnostics.variation(reference.ratios, data.mass)
 
+    weighted = reference or fitted
+    cover = cover or support.cover_of(problem, weighted)
+    measures |= cover.measures
     if data.finite:
-        gaps = support.table_gaps(problem)
         measures = diagnostics.table_held_out(problem) | measures
-    else:
-        ratios = (reference or fitted).ratios
-        if ratios is None:
-            ratios = np.ones(len(data))
-        measures["distant_share"], gaps = support.distant_pairs(problem, ratios)
+    elif _may_leak(problem, fitted) and (source := fitted if fitted.residuals else weighted).residuals:
+        if visits := visits or leak.sketched_visits(problem):
+            found = leak.measure_leak(problem, source, visits)
+            measures |= {"leak": found.value - fitted.estimate, "leak_noise": found.noise}
+        else:
+            notes.append(leak.UNCHECKED)
     if fitted.presumes_determinism:
         measures["unpredictable_share"] = presumptions.unpredictable_share(data)
         notes.append(DETERMINISM)
 
-    uncertainty = _uncertainty(problem, fitted, measures) if intervals.wanted(problem) else None
+    wanted = intervals.wanted(problem, free=fitted.uncertainty is not None)
+    uncertainty = _uncertainty(problem, fitted, measures) if wanted else None
     if uncertainty:
+        uncertainty = uncertainty.widened(diagnostics.shown_leak(measures))
+        if weighted.ratios is not None:
+            uncertainty = replace(uncertainty, rare=rare.rare_room(problem, weighted.ratios))
         measures["half_width"] = uncertainty.half_width
-    elif intervals.wanted(problem):
+    elif wanted:
         notes.append("The log is too small to resample, so there is no interval.")
     warnings = [
         *cautions.out_of_range(problem, fitted),
@@ -80,17 +110,26 @@ def evaluate(problem: Problem, fitted: Fit | None = None, reference: Fit | None 
         warnings.append(Caution("placeholder_propensities", cautions.PLACEHOLDERS))
     if fitted.uses_propensities and data.episodes < 2:
         warnings.append(Caution("low_effective_sample", "The log is one episode. Use algorithm=dualdice."))
-    return Evaluation(problem, fitted, uncertainty, measures, warnings, notes, gaps)
+    return Evaluation(problem, fitted, uncertainty, measures, warnings, notes, cover.gaps)
+
+
+def _may_leak(problem: Problem, fitted: Fit) -> bool:
+    smoothed = problem.spec.model.name in SMOOTHING_MODELS and not (fitted.visits or fitted.uses_propensities)
+    return smoothed and not fitted.lower_bound and problem.gamma > 0 and not problem.data.terminated.all()
 
 
 def _reference_fit(problem: Problem, fitted: Fit) -> Fit | None:
-    """The default estimator's fit, as a second opinion; None if ``fitted`` amounts to that."""
+    """The default estimator's fit, as a second opinion. None if ``fitted`` is that, or checks itself."""
+    if fitted.visits:
+        return None
     default, spec = problem.using(DEFAULT_ESTIMATOR), problem.spec
     same_route = (spec.model, spec.solver.name) == (default.spec.model, "exact")
     return None if fitted.matches_default and same_route else fit(default)
 
 
 def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Uncertainty | None:
+    if fitted.uncertainty:
+        return fitted.uncertainty if problem.blocks.count > 1 else None
     refit = fitted.refit or (lambda weights: fit(problem.reweighted(weights)).estimate)
     deviations = intervals.resample(problem, refit)
     if deviations is None:

@@ -1,21 +1,45 @@
 """Where the target leaves the data."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from offline_rl.assessment import overlap, regions
 from offline_rl.core.arrays import Array, draw_columns, subsample
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods.problem import Problem
+from offline_rl.methods.problem import Fit, Problem
 
 GAPS_SHOWN = 10
-PROBES = 500
+PROBES, DISTANCE_PROBES = 4000, 500
 LANDMARKS = 10_000
 
 
-def table_gaps(problem: Problem) -> list[dict[str, Any]]:
+class Cover(NamedTuple):
+    measures: dict[str, float]
+    gaps: list[dict[str, Any]]
+
+
+def cover_of(problem: Problem, fitted: Fit) -> Cover:
+    """Of the pairs that the fit's rollouts visit, or else of those that its ratios lead to."""
+    if problem.data.finite:
+        return Cover({}, _table_gaps(problem))
+    rng = np.random.default_rng(0)
+    if fitted.visits:
+        picks = rng.integers(len(fitted.visits.obs), size=PROBES)
+        obs, actions = fitted.visits.obs[picks], fitted.visits.actions[picks]
+    else:
+        obs, actions = _arrivals(problem, fitted.ratios, rng)
+    lacking = overlap.uncovered(problem, obs, actions)
+    distant_share, far = _distant(problem, obs[:DISTANCE_PROBES], actions[:DISTANCE_PROBES], rng)
+    gaps = regions.describe(problem.data, obs, actions, lacking) + far
+    return Cover(
+        {"uncovered_share": float(lacking.mean()), "distant_share": distant_share}, gaps[:GAPS_SHOWN]
+    )
+
+
+def _table_gaps(problem: Problem) -> list[dict[str, Any]]:
     """The states in which most of the target's occupancy rests on a guess."""
     table, model, data = problem.table, problem.table_model, problem.data
     occupancy = model.chain.state_occupancy
@@ -36,10 +60,12 @@ def table_gaps(problem: Problem) -> list[dict[str, Any]]:
     return gaps
 
 
-def distant_pairs(problem: Problem, ratios: Array) -> tuple[float, list[dict[str, Any]]]:
-    """The share of the target's pairs that lie further from the log than its own outliers do."""
-    data, log, rng = problem.data, problem.log, np.random.default_rng(0)
-    arriving = problem.gamma * data.mass * np.nan_to_num(ratios).clip(0) * ~data.terminated
+def _arrivals(problem: Problem, ratios: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The target's choices at the starts and at the next states, drawn by the ratios."""
+    data, log = problem.data, problem.log
+    arriving = problem.gamma * data.mass * ~data.terminated
+    if ratios is not None:
+        arriving = arriving * np.nan_to_num(ratios, posinf=0).clip(0)
     chances = np.append(arriving, per_step(problem.gamma) * data.start_mass)
     picks = rng.choice(len(chances), PROBES, p=chances / chances.sum())
     rows, starts = picks[picks < len(data)], picks[picks >= len(data)] - len(data)
@@ -47,13 +73,24 @@ def distant_pairs(problem: Problem, ratios: Array) -> tuple[float, list[dict[str
     actions = np.concatenate(
         [c.actions[np.arange(len(c.weights)), draw_columns(c.weights, rng)] for c in choices]
     )
-    obs = np.concatenate([data.next_obs[rows], data.starts[starts]])
+    order = rng.permutation(PROBES)
+    return np.concatenate([data.next_obs[rows], data.starts[starts]])[order], actions[order]
 
-    landmarks = torch.tensor(log.pairs(subsample(len(data), LANDMARKS, rng)))
-    own = torch.cdist(landmarks[subsample(len(landmarks), PROBES, rng)], landmarks)
+
+def _distant(
+    problem: Problem, obs: Array, actions: Array, rng: np.random.Generator
+) -> tuple[float, list[dict[str, Any]]]:
+    """The share of the pairs that lie further from the log than its own outliers do.
+
+    This finds states that the log lacks. Among many columns it misses actions that it lacks.
+    """
+    data, encoder = problem.data, problem.encoder
+    rows = subsample(len(data), LANDMARKS, rng)
+    landmarks = torch.tensor(encoder.pairs(data.obs[rows], data.actions[rows]))
+    own = torch.cdist(landmarks[subsample(len(landmarks), DISTANCE_PROBES, rng)], landmarks)
     # The fifth nearest, since a pair's own episode supplies the first few.
     usual = own.topk(min(5, len(landmarks)), largest=False).values[:, -1].quantile(0.95).item()
-    distances = torch.cdist(torch.tensor(log.encoder.pairs(obs, actions)), landmarks).amin(1).numpy()
+    distances = torch.cdist(torch.tensor(encoder.pairs(obs, actions)), landmarks).amin(1).numpy()
     distant = distances > 1.5 * usual + 0.05
 
     def text(space: Space, value: Array) -> str:

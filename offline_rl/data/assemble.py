@@ -126,6 +126,7 @@ def _bounded(space: Space | None, actions: Array) -> Space:
     return Vectors(
         np.where(np.isfinite(space.low), space.low, logged.low),
         np.where(np.isfinite(space.high), space.high, logged.high),
+        space.names,
     )
 
 

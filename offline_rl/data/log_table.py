@@ -106,8 +106,9 @@ def read_log(sheet: Sheet, mapping: ColumnsSpec, extra: Sequence[str] = ()) -> D
         column = action_names[0] if action_names else columns.required("action")
         sheet.refuse(column, stray, "only the row that closes an episode may lack an action")
 
-    action_space: Space | None = None
+    action_space: Space
     if action_names:
+        action_space = Vectors.unbounded(len(action_names), action_names)
         actions = columns.matrix(action_names, ~unacted)
     else:
         action_space, (actions,) = columns.labels([columns.required("action")], ~unacted, "action")
@@ -169,7 +170,7 @@ def read_starts(sheet: Sheet, mapping: ColumnsSpec, data: Transitions) -> Transi
 def _states(columns: Columns) -> tuple[Space, Array, Array | None, Array | None]:
     sheet = columns.sheet
     if names := columns.vector("obs", "state"):
-        space, obs = Vectors.unbounded(len(names)), columns.matrix(names)
+        space, obs = Vectors.unbounded(len(names), names), columns.matrix(names)
         next_names = columns.vector("next_obs", "next_state")
         if not next_names:
             return space, obs, None, None

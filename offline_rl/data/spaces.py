@@ -53,10 +53,12 @@ class Vectors:
 
     low: Array
     high: Array
+    names: tuple[str, ...] = ()
+    """The file's columns, where it has any."""
 
     @classmethod
-    def unbounded(cls, size: int) -> "Vectors":
-        return cls(np.full(size, -np.inf), np.full(size, np.inf))
+    def unbounded(cls, size: int, names: Sequence[str] = ()) -> "Vectors":
+        return cls(np.full(size, -np.inf), np.full(size, np.inf), tuple(names))
 
     @classmethod
     def around(cls, values: Array) -> "Vectors":

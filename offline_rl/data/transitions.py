@@ -110,9 +110,17 @@ class Transitions:
         """The logging policy's discounted number of steps."""
         return 1 / max(1 - gamma * (1 - float(self.mass @ self.terminated)), 1e-9)
 
+    @cached_property
+    def reward_range(self) -> tuple[float, float]:
+        """Rewards that are all 0 or all 1 are taken for a yes or no that went one way every time."""
+        low, high = float(self.rewards.min()), float(self.rewards.max())
+        return (0.0, 1.0) if low == high in (0, 1) else (low, high)
+
     def value_range(self, gamma: float) -> tuple[float, float]:
         """The lowest and highest discounted return that the logged rewards allow."""
-        low, high = float(self.rewards.min()), float(self.rewards.max())
+        low, high = self.reward_range
+        if self.terminated.all():
+            return low, high
         horizon = 1 / (1 - gamma) if gamma < 1 else np.inf
         forever = [reward * horizon if reward else 0.0 for reward in (low, high)]
         if self.terminated.any():

@@ -15,6 +15,7 @@ from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.methods.uncertainty import Uncertainty
+from offline_rl.models.encoding import Encoder
 from offline_rl.models.moments import EncodedLog
 from offline_rl.models.rollouts import Visits
 from offline_rl.models.table import FiniteModel, Table
@@ -55,8 +56,12 @@ class Prepared:
         return self.table.evaluating(self.table.at_pairs(self.target.by_state), self.gamma)
 
     @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.data)
+
+    @cached_property
     def log(self) -> EncodedLog:
-        return EncodedLog(self.data, self.target)
+        return EncodedLog(self.data, self.target, self.encoder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +142,10 @@ class Problem:
         return self.prepared.table_model
 
     @property
+    def encoder(self) -> Encoder:
+        return self.prepared.encoder
+
+    @property
     def log(self) -> EncodedLog:
         return self.prepared.log
 
@@ -152,9 +161,9 @@ class Problem:
         return divergence
 
     def using(self, method: Method, model: ModelName | None = None) -> "Problem":
-        """The same log and target for another method, unobserved."""
+        """The same log and target for another method, of which nothing is recorded."""
         spec = routed(self.spec.using(method, model or "auto"), self.data)
-        return replace(self, spec=spec, observer=Observer())
+        return replace(self, spec=spec, observer=self.observer.aside())
 
     def reweighted(self, block_weights: Array) -> "Problem":
         prepared = replace(self.prepared, data=self.blocks.reweight(self.data, block_weights))

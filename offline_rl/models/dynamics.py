@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline_rl.core.arrays import Array, chunks, draw_columns
+from offline_rl.core.arrays import Array, chunks
 from offline_rl.models.rollouts import Step
-from offline_rl.models.steps import StepExamples
+from offline_rl.models.steps import StepExamples, Steps
 from offline_rl.networks.dynamics import DynamicsNetwork, Prediction
 
 UNEXPLAINED, SHARED = 0.3, 5.0
@@ -18,6 +18,7 @@ UNEXPLAINED, SHARED = 0.3, 5.0
 members' disagreement. Otherwise the residual is the model's own error, which sampling would only add to."""
 
 LARGEST_SHOCK = 10.0
+NOISELESS = 0.1
 
 
 class _Forecast(NamedTuple):
@@ -57,8 +58,9 @@ class Dynamics:
         # Whole rows of held-out residuals keep the noise's shape, and its correlation between columns.
         shocks = sample(residuals / own.log_spread.exp().numpy()).clip(-LARGEST_SHOCK, LARGEST_SHOCK)
         self._shocks = (shocks - shocks.mean(axis=0)) * self.random
-        rewards = (own.reward.numpy() - held.reward.cpu().numpy())[..., None]
-        self.reward_noise = float(np.sqrt(np.mean(sample(rewards) ** 2))) if going_on.any() else 1.0
+        errors = _mean_errors(own, held)
+        self.deterministic = not self.random.any() and max(errors) < NOISELESS
+        """Whether held-out steps follow from their states and actions, as far as the members can tell."""
 
     def step(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
         """By the members' mean."""
@@ -96,7 +98,7 @@ class Dynamics:
         outcomes, change = self.outcomes, forecast.change
         if self.random.any():
             change = change + forecast.spread * self._shocks[rng.integers(len(self._shocks), size=len(obs))]
-        following = outcomes.following(obs, change, [draw_columns(each, rng) for each in forecast.levels])
+        following = outcomes.following(obs, change, forecast.levels, rng)
         reward = outcomes.reward_center + outcomes.reward_unit * forecast.reward.astype(float)
         return Step(following, reward.clip(*outcomes.reward_range), forecast.ending.astype(float))
 
@@ -109,3 +111,16 @@ def _forecast(predicted: Prediction, combine: Callable[[Tensor], Tensor]) -> _Fo
         combine(predicted.reward).numpy(),
         combine(predicted.ending.sigmoid()).numpy(),
     )
+
+
+def _mean_errors(predicted: Prediction, held: Steps) -> list[float]:
+    """Of the reward, the ending and each group's level, over those of knowing only their averages."""
+    weights, ended = held.weight.cpu() / held.weight.sum().cpu(), held.ended.cpu()
+    pairs = [(predicted.reward, held.reward.cpu(), weights), (predicted.ending.sigmoid(), ended, weights)]
+    for logits, codes in zip(predicted.levels, held.levels.cpu().unbind(-1), strict=True):
+        chosen = torch.nn.functional.one_hot(codes, logits.shape[-1]).float()
+        pairs.append((logits.softmax(-1), chosen, (weights * (1 - ended))[..., None]))
+    return [
+        float((w * (guess - real) ** 2).sum() / ((w * (real - (w * real).sum((0, 1))) ** 2).sum() + 1e-3))
+        for guess, real, w in pairs
+    ]

@@ -21,9 +21,9 @@ CHUNK = 512
 class EncodedLog:
     """A log and a target in the encoder's coordinates, ready for any basis."""
 
-    def __init__(self, data: Transitions, target: Target) -> None:
+    def __init__(self, data: Transitions, target: Target, encoder: Encoder | None = None) -> None:
         self.data, self.target = data, target
-        self.encoder = Encoder(data)
+        self.encoder = encoder or Encoder(data)
         self.states = self.encoder.states(data.obs)
         self.next_states = self.encoder.states(data.next_obs)
         self.start_states = self.encoder.states(data.starts)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offline_rl.core.arrays import Array, subsample
+from offline_rl.core.arrays import Array, draw_columns, subsample
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.encoding import STATISTICS_ROWS, Scaling
@@ -86,12 +86,12 @@ class Outcomes:
         codes = [group.codes(self.table(next_obs)) for group in self.groups]
         return np.stack(codes, axis=1) if codes else np.zeros((len(next_obs), 0), np.int64)
 
-    def following(self, obs: Array, changes: Array, levels: list[Array]) -> Array:
-        """The inverse of ``changes`` and ``levels``."""
+    def following(self, obs: Array, changes: Array, chances: list[Array], rng: np.random.Generator) -> Array:
+        """The inverse of ``changes``, with each group's level drawn by its ``chances``."""
         states = self.table(obs) + self.drift
         states[:, self.real] += changes * self.spread[self.real]
-        for group, codes in zip(self.groups, levels, strict=True):
-            states[:, group.columns] = group.levels[codes]
+        for group, each in zip(self.groups, chances, strict=True):
+            states[:, group.columns] = group.levels[draw_columns(each, rng)]
         states = np.nan_to_num(states).clip(self._least, self._most)
         if self._whole.any():
             states[:, self._whole] = states[:, self._whole].round()

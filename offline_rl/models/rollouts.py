@@ -35,13 +35,13 @@ class Visits(NamedTuple):
     actions: Array
     returns: Array
     """What followed each, its own reward included."""
+    duration: float
+    """The mean discounted number of steps."""
 
 
 class Rollouts(NamedTuple):
     returns: Array
     visits: Visits
-    duration: float
-    """The mean discounted number of steps."""
     unlogged: float
     """The share of the policy's choices that fell on actions which the log lacks."""
     unfinished: float
@@ -98,15 +98,15 @@ def roll_out(
         weight / (1 - decay) if decay < 1 - 1 / LONGEST**2 and (gamma < 1 or weight.mean() < 0.01) else 0
     )
     to_come = np.cumsum(paid[::-1], axis=0)[::-1] + remaining * rate
-    drawn = Visits(obs[:0], obs[:0], np.zeros(0))
+    total = float(by_time.sum())
+    drawn = Visits(obs[:0], obs[:0], np.zeros(0), total / count)
     if visits:
         states, actions, times, rows = map(np.concatenate, zip(*kept, strict=True))
         chances = np.maximum(keeping * by_time[times, rows], 1)
         picks = np.cumsum(chances / chances.sum()).searchsorted((np.arange(visits) + 0.5) / visits)
         returns = to_come[times, rows] / by_time[times, rows]
-        drawn = Visits(states[picks], actions[picks], returns[picks])
-    total = float(by_time.sum())
-    return Rollouts(to_come[0], drawn, total / count, unlogged / total, float(weight.mean()))
+        drawn = Visits(states[picks], actions[picks], returns[picks], total / count)
+    return Rollouts(to_come[0], drawn, unlogged / total, float(weight.mean()))
 
 
 class _Actor:

@@ -45,7 +45,7 @@ class Target:
         data = self._data
         logged = np.flatnonzero(np.bincount(data.obs))
         table = np.zeros((data.observation_space.size, data.action_space.size))
-        table[logged] = self._ask(logged, self._rng(0))
+        table[logged] = self.ask(logged, self._rng(0))
         return table
 
     @cached_property
@@ -78,23 +78,24 @@ class Target:
     @cached_property
     def _deterministic(self) -> bool:
         states, rng = self._data.obs[:: max(1, len(self._data) // 2000)], self._rng(4)
-        return np.array_equal(self._ask(states, rng), self._ask(states, rng))
+        return np.array_equal(self.ask(states, rng), self.ask(states, rng))
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])
 
-    def _ask(self, stored: Array, rng: np.random.Generator) -> Array:
+    def ask(self, stored: Array, rng: np.random.Generator) -> Array:
+        """Probabilities over the log's actions, or one action, at each state."""
         raw, space = self._data.observation_space.raw, self._data.action_space
         parts = chunks(len(stored), BATCH)
         return np.concatenate([query(self.policy, raw(stored[p]), space, rng) for p in parts])
 
     def _choose(self, stored: Array, most: int, rng: np.random.Generator) -> Choice:
         if self._data.discrete_actions:
-            weights = self.by_state[stored] if self._data.finite else self._ask(stored, rng)
+            weights = self.by_state[stored] if self._data.finite else self.ask(stored, rng)
             return Choice(np.broadcast_to(np.arange(weights.shape[1]), weights.shape), weights)
         affordable = max(2, min(most, MOST_SAMPLED_ACTIONS // len(stored)))
         count = 1 if self._deterministic else affordable
-        samples = [self._ask(stored, rng).astype(np.float32) for _ in range(count)]
+        samples = [self.ask(stored, rng).astype(np.float32) for _ in range(count)]
         return Choice(np.stack(samples, axis=1), np.broadcast_to(1 / count, (len(stored), count)))
 
 

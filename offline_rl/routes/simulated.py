@@ -6,16 +6,17 @@ import numpy as np
 
 from offline_rl.core.arrays import Array, divide, subsample
 from offline_rl.data.blocks import FIXED
+from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit, Problem
-from offline_rl.methods.uncertainty import Uncertainty
+from offline_rl.methods.uncertainty import Uncertainty, jackknife
 from offline_rl.models.dynamics import Dynamics
-from offline_rl.models.encoding import Encoder
+from offline_rl.models.kernel_regression import KernelRegression
 from offline_rl.models.occupancy import Occupancy
-from offline_rl.models.rollouts import Rollouts, Visits, roll_out, rollout_length, spread_starts
+from offline_rl.models.rollouts import Visits, roll_out, rollout_length, spread_starts
 
 SIMULATED_STEPS = 400_000
 FEWEST_ROLLOUTS, MOST_ROLLOUTS = 200, 40_000
-VISITS = 10_000
+VISITS, WEIGHTED_ROWS = 10_000, 40_000
 BEYOND = 0.02
 """A state this far past the logged range, as a share of that range, has left the log."""
 
@@ -30,9 +31,12 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
     )
     problem.observer.advance(1, 2)
     value, (members, chance) = float(rollouts.returns.mean()), _members(problem, dynamics, count, rng)
-    occupancy = Occupancy(data, Encoder(data), rollouts.visits, rng)
-    errors = _held_out_errors(problem, dynamics, rollouts, occupancy, rng)
-    correction, by_block = float(errors.sum()), _by_block(problem, occupancy.rows, errors)
+    occupancy = Occupancy.of(data, problem.encoder, rollouts.visits, WEIGHTED_ROWS, rng)
+    errors = _held_out_errors(problem, dynamics, rollouts.visits, occupancy.rows, rng)
+    sums, shares = occupancy.by_block(data, problem.blocks, errors)
+    correction, by_block = float(sums.sum()), jackknife(sums, shares)
+    ratios = np.zeros(len(data))
+    ratios[occupancy.rows] = per_step(problem.gamma) * divide(occupancy.weights, data.mass[occupancy.rows])
     measures = {
         "rollout_value": value,
         "heldout_error": correction,
@@ -44,8 +48,8 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
         "x_members": float(members.mean()),
         "x_chance": float(np.sqrt(chance)),
         "x_ess": float(occupancy.weights.sum() ** 2 / (occupancy.weights**2).sum()),
-        "x_mass": float(occupancy.weights.sum()),
-        "x_duration": rollouts.duration,
+        "x_mass": float(occupancy.weights.sum()) / rollouts.visits.duration,
+        "x_duration": rollouts.visits.duration,
     }
     deviations = _by_start(problem, starts, rollouts.returns, rng)
     return replace(
@@ -54,6 +58,8 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
         measures=record.measures | measures,
         uncertainty=Uncertainty(deviations),
         visits=rollouts.visits,
+        ratios=ratios,
+        reports_ratios=False,
     )
 
 
@@ -72,37 +78,31 @@ def _members(
 
 
 def _held_out_errors(
-    problem: Problem, dynamics: Dynamics, rollouts: Rollouts, occupancy: Occupancy, rng: np.random.Generator
+    problem: Problem, dynamics: Dynamics, visits: Visits, rows: Array, rng: np.random.Generator
 ) -> Array:
-    """Each sampled row's part of the model's error in value, by the simulation lemma."""
-    data, rows = problem.data, occupancy.rows
+    """What each logged step is worth, less what a member that never saw it expected it to be worth.
+
+    By the simulation lemma, their sum along the target's path is the model's error in value.
+    """
+    data, encode = problem.data, problem.encoder.states
     predicted, ended = dynamics.step_held_out(rows, rng), data.terminated[rows]
-    errors = data.rewards[rows] - predicted.reward
-    if not data.terminated.all():
-        real = data.next_obs[rows]
-        real[ended] = data.obs[rows][ended]
-        real, imagined = occupancy.values(real, predicted.following)
-        errors += problem.gamma * (~ended * real - (1 - predicted.ending) * imagined)
-    return np.asarray(rollouts.duration * occupancy.weights * errors)
-
-
-def _by_block(problem: Problem, rows: Array, parts: Array) -> Array:
-    """The jackknife deviations of a sum over rows."""
-    blocks, mass = problem.blocks, problem.data.mass[rows]
-    shares = np.bincount(blocks.rows[rows], mass / mass.sum(), blocks.count)
-    return _jackknife(np.bincount(blocks.rows[rows], parts, blocks.count), shares)
+    errors: Array = data.rewards[rows] - predicted.reward
+    if data.terminated.all():
+        return errors
+    real, returns = data.next_obs[rows], visits.returns
+    real[ended] = data.obs[rows][ended]
+    value = KernelRegression(encode(visits.obs), returns, rng)
+    real, imagined = (
+        value(encode(s)).clip(returns.min(), returns.max()) for s in (real, predicted.following)
+    )
+    return np.asarray(errors + problem.gamma * (~ended * real - (1 - predicted.ending) * imagined))
 
 
 def _by_start(problem: Problem, starts: Array, returns: Array, rng: np.random.Generator) -> Array:
     """The jackknife deviations of the rollouts' mean. Starts in no block leave only the rollouts' noise."""
     count, blocks = problem.blocks.count, problem.blocks.starts[starts]
     blocks = np.where(blocks == FIXED, rng.integers(count, size=len(starts)), blocks)
-    return _jackknife(*(np.bincount(blocks, each, count) / len(starts) for each in (returns, None)))
-
-
-def _jackknife(sums: Array, shares: Array) -> Array:
-    left_out = np.where(shares < 1, divide(sums.sum() - sums, 1 - shares), sums.sum())
-    return np.asarray(np.sqrt(1 - 1 / len(sums)) * (left_out - left_out.mean()))
+    return jackknife(*(np.bincount(blocks, each, count) / len(starts) for each in (returns, None)))
 
 
 def _novelty(

@@ -19,6 +19,10 @@ class Observer:
         """The observer for the evaluation of ``target``."""
         return self
 
+    def aside(self) -> "Observer":
+        """The observer for work that serves a fit: its progress is shown, and nothing of it is kept."""
+        return Observer()
+
     def advance(self, step: int, total: int) -> None:
         """``step`` of ``total`` updates are done."""
 

@@ -17,6 +17,17 @@ ROUGH_SHARE = 0.2
 """Points along a learner's curve use this share of the final value's rollouts."""
 
 
+class _Display(Observer):
+    def __init__(self, show: Callable[[int, int], None]) -> None:
+        self._show = show
+
+    def aside(self) -> Observer:
+        return self
+
+    def advance(self, step: int, total: int) -> None:
+        self._show(step, total)
+
+
 class Recorder(Observer):
     def __init__(
         self,
@@ -42,6 +53,9 @@ class Recorder(Observer):
         if self._targets > 1:
             self.checkpoint = self._journal.checkpoint.with_stem(f"checkpoint-{self._targets}")
         return self
+
+    def aside(self) -> Observer:
+        return _Display(self._show)
 
     def advance(self, step: int, total: int) -> None:
         if not self._total:

@@ -1,0 +1,108 @@
+"""Finds the pairs that the logging policy all but never takes, by learning that policy.
+
+A learned score only ranks the pairs. They lack cover if held-out episodes, which the score never saw,
+hold next to none that rank as low.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from offline_rl.core.arrays import Array, chunks, subsample
+from offline_rl.data.blocks import Blocks
+from offline_rl.methods.problem import Problem
+from offline_rl.models.classifier import Classifier
+from offline_rl.models.kernel_regression import KernelRegression
+
+SAMPLE = 12_000
+MOST_ACTIONS = 100
+NEXT_TO_NONE, MOST_LOGGED = 0.03, 10
+"""A region lacks cover if it has at most this share of the rows that it is due, and at most so many."""
+
+FEWEST_DUE = 10
+"""Fewer rows than this can all be missing by chance."""
+
+JITTER = 0.2
+"""In standard deviations of the logged actions. Actions so close to logged ones count as logged."""
+
+Test = Callable[[Array], Array]
+
+
+def uncovered(problem: Problem, obs: Array, actions: Array) -> Array:
+    """Whether each pair lacks cover."""
+    data, encoder = problem.data, problem.encoder
+    states = encoder.states(obs)
+    if not data.discrete_actions:
+        return _continuous_test(problem)(np.hstack([states, encoder.actions(actions)]))
+    lacking, counts = np.zeros(len(obs), dtype=bool), np.bincount(actions)
+    for action in np.argsort(-counts)[: min(MOST_ACTIONS, np.count_nonzero(counts))]:
+        key = f"cover {data.digest} {problem.seed} {action}"
+        if key not in problem.shared:
+            problem.shared[key] = _discrete_test(problem, action)
+        lacking[actions == action] = problem.shared[key](states[actions == action])
+    return lacking
+
+
+def _discrete_test(problem: Problem, action: int) -> Test:
+    data, encoder, rng = problem.data, problem.encoder, np.random.default_rng(problem.seed)
+    taken, rows = data.actions == action, subsample(len(data), SAMPLE, rng)
+    if min(taken[rows].sum(), (~taken[rows]).sum()) < FEWEST_DUE:
+        return lambda states: np.zeros(len(states), dtype=bool)
+    # A small log has few rows to spare, and its further fits cost little.
+    folds = Blocks.of(data, int(np.clip(2 * SAMPLE // len(rows), 2, 8)), problem.seed)
+    states = encoder.states(data.obs[rows])
+    others = (folds.rows[rows] != fold for fold in range(folds.count))
+    scorers = [Classifier(states[own], ~taken[rows][own]) for own in others]
+
+    def held_out(chosen: Array) -> Array:
+        parts = (chosen[part] for part in chunks(len(chosen), 50_000))
+        return np.concatenate([_crossed(scorers, encoder.states(data.obs[p]), folds.rows[p]) for p in parts])
+
+    # The action is due in any region at its rate over the whole log.
+    threshold = _threshold(held_out(rows), held_out(np.flatnonzero(taken)))
+    return lambda states: _crossed(scorers, states, np.arange(len(states)) % len(scorers)) >= threshold
+
+
+def _continuous_test(problem: Problem) -> Test:
+    """Tells the target's action in a logged state from the logged one."""
+    data, encoder, rng = problem.data, problem.encoder, np.random.default_rng(problem.seed)
+    rows = subsample(len(data), SAMPLE // 2, rng)
+    halves, states = Blocks.of(data, 2, problem.seed).rows[rows], encoder.states(data.obs[rows])
+    if min(np.bincount(halves, minlength=2)) < FEWEST_DUE:
+        return lambda pairs: np.zeros(len(pairs), dtype=bool)
+    logged = encoder.actions(data.actions[rows])
+    wanted = encoder.actions(problem.target.ask(data.obs[rows], rng))
+    usual = [KernelRegression(states[halves != half], logged[halves != half], rng) for half in (0, 1)]
+
+    def described(half: int, states: Array, actions: Array) -> Array:
+        actions = actions + JITTER * rng.standard_normal(actions.shape)
+        departure = actions - usual[half](states)
+        return np.column_stack([states, actions, departure, np.linalg.norm(departure, axis=1)])
+
+    def scorer(half: int) -> Test:
+        own, split = halves != half, states.shape[1]
+        examples = np.vstack([described(half, states[own], each[own]) for each in (logged, wanted)])
+        classifier = Classifier(examples, np.repeat([False, True], own.sum()))
+        return lambda pairs: classifier(described(half, pairs[:, :split], pairs[:, split:]))
+
+    scorers = [scorer(0), scorer(1)]
+    threshold = _threshold(
+        *(_crossed(scorers, np.hstack([states, each]), halves) for each in (wanted, logged))
+    )
+    return lambda pairs: _crossed(scorers, pairs, np.arange(len(pairs)) % 2) >= threshold
+
+
+def _crossed(scorers: Sequence[Test], points: Array, folds: Array) -> Array:
+    scores = np.empty(len(points))
+    for fold in np.unique(folds):
+        scores[folds == fold] = scorers[fold](points[folds == fold])
+    return scores
+
+
+def _threshold(due: Array, logged: Array) -> float:
+    """The least score above which ``logged`` holds next to none of what ``due`` leads one to expect."""
+    levels = np.sort(due)
+    expected = len(logged) * (1 - levels.searchsorted(levels) / len(levels))
+    found = len(logged) - np.sort(logged).searchsorted(levels)
+    lacking = (found <= np.minimum(NEXT_TO_NONE * expected, MOST_LOGGED)) & (expected >= FEWEST_DUE)
+    return float(levels[lacking.argmax()]) if lacking.any() else np.inf
