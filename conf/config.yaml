@@ -53,6 +53,10 @@ interval:
   enabled: null # on for exact routes, off for iterative ones
   refits: null
 
+valuation: # a learned policy's value, where dataset.holdout is 0
+  enabled: true
+  folds: 2 # on a log with random outcomes, the learner runs so many more times
+
 truth:
   enabled: true # measure the true value where an environment exists
   episodes: null # rollouts, where it is not exact

@@ -46,6 +46,8 @@ def evaluate(log, policy, algorithm="dualdice", gamma=0.9, **settings):
 
 
 def learn(log, algorithm, gamma=0.9, holdout=0, **settings):
+    """The policy's value is left out unless asked for, since it takes further fits."""
+    settings = settings if holdout else {"valuation.enabled": False} | settings
     dataset = log if isinstance(log, offline_rl.Dataset) else offline_rl.load_dataset(log)
     return offline_rl.learn(dataset, algorithm, gamma=gamma, holdout=holdout, settings=dotted(settings))
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,15 +39,20 @@ def assess(
         evaluations = [learner.learn(Problem.of(spec, training, None, observer, named), held_out)]
         whole = Problem.of(spec, data) if held_out else evaluations[0].problem
     else:
+        shared: dict[str, Any] = {}
         evaluations = [
-            evaluate_with_verdict(Problem.of(spec, data, policy, observer.following(policy), named))
+            evaluate_with_verdict(Problem.of(spec, data, policy, observer.following(policy), named, shared))
             for policy in policies
         ]
         whole = evaluations[0].problem
     seconds = time.process_time() - oracle.seconds - began
 
-    # Among several, the headline is the best policy whose estimate can be trusted.
-    best = max(evaluations, key=lambda e: (not e.warnings, np.nan_to_num(e.fit.estimate, nan=-np.inf)))
+    best, candidates, selection = evaluations[0], [], None
+    if len(evaluations) > 1:
+        names = ranking.distinct([policy.name for policy in policies])
+        candidates = [_candidate(name, each, oracle) for name, each in zip(names, evaluations, strict=True)]
+        selection = ranking.select(candidates)
+        best = evaluations[candidates.index(selection.headline)]
     behavior = behavior_value(whole)
     result = replace(
         _result(best, oracle),
@@ -58,19 +64,18 @@ def assess(
     notes = [*dataset.notes, *spec.notes, *result.notes]
     if result.policy and not isinstance(result.policy, TablePolicy | NetworkPolicy):
         notes.append("The policy is neither a table nor an exported network, so it cannot be saved.")
-    if len(evaluations) > 1:
-        candidates = [_candidate(each, oracle) for each in evaluations]
+    if selection:
         logging = None
         if behavior and result.behavior_value is not None:
             deviations = intervals.resample(whole, behavior) if intervals.wanted(whole) else None
             spread = None if deviations is None else Uncertainty(deviations)
             logging = ranking.Candidate(ranking.LOGGING_POLICY, result.behavior_value, spread)
-        result = replace(result, ranking=ranking.rank(candidates, logging))
+        chosen = selection._asdict() | {"headline": selection.headline.name}
+        result = replace(result, ranking=ranking.rank(candidates, logging), selection=chosen)
         truths = [c.true_value for c in candidates if c.true_value is not None]
         if len(truths) == len(candidates):
             metrics |= ranking.selection_metrics([c.estimate for c in candidates], truths)
-        which = "the highest" if best.warnings else "the best one without warnings"
-        notes.append(f"The estimate is that of {best.problem.target.policy.name}, {which}.")
+        notes.append(selection.message)
     return replace(result, metrics=metrics, notes=list(dict.fromkeys(notes + oracle.notes)))
 
 
@@ -102,6 +107,8 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         ratios=fitted.ratios if fitted.reports_ratios else None,
         q=fitted.q,
         policy=fitted.policy,
+        method=evaluation.method,
+        policy_value=evaluation.policy_value,
     )
 
 
@@ -110,10 +117,15 @@ def _route(problem: Problem) -> dict[str, object]:
     return {group: name for group, name in chosen.items() if name != "auto"}
 
 
-def _candidate(evaluation: Evaluation, oracle: Oracle) -> ranking.Candidate:
-    policy = evaluation.problem.target.policy
-    truth = oracle.value(policy)
-    codes = sorted({warning.code for warning in evaluation.warnings})
+def _candidate(name: str, evaluation: Evaluation, oracle: Oracle) -> ranking.Candidate:
+    truth = oracle.value(evaluation.problem.target.policy)
     return ranking.Candidate(
-        policy.name, evaluation.fit.estimate, evaluation.uncertainty, truth and truth.value, codes
+        name,
+        evaluation.fit.estimate,
+        evaluation.uncertainty,
+        truth and truth.value,
+        evaluation.limits,
+        sorted({warning.code for warning in evaluation.warnings}),
+        evaluation.verdict["code"] if evaluation.verdict else None,
+        evaluation.method,
     )

@@ -1,27 +1,25 @@
-"""A learner's policy: its own opinion of it, and a fresh one from held-out episodes."""
+"""A learner's policy: its own opinion of it, and one that luck has not flattered."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.assessment import cautions, presumptions, support
-from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, evaluate
+from offline_rl.assessment import cautions, presumptions, support, valuation
+from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, method_name
 from offline_rl.assessment.result import Caution
 from offline_rl.core.errors import InputError
 from offline_rl.data.transitions import Transitions
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
-from offline_rl.policies.base import Policy
 
 RARE_PAIR = 20
 OPTIMISM = (
-    "A learner's estimate of its own policy is optimistic, because the same episodes chose that "
-    "policy. Set dataset.holdout=0.2 to evaluate it on episodes that it never saw."
+    "A learner's estimate of its own policy is optimistic, because the same episodes chose that policy."
 )
 CONSERVATISM = (
-    "The estimate is the learner's own predicted value, which α lowers and fitting to the same episodes "
-    "makes optimistic. Set dataset.holdout=0.2 to evaluate the policy on episodes that it never saw."
+    "The learner's own estimate is meant as a lower bound: α lowers it, though fitting to the same "
+    "episodes makes it optimistic."
 )
 
 
@@ -39,42 +37,58 @@ def split(data: Transitions, holdout: float, seed: int) -> tuple[Transitions, Tr
 
 
 def learn(problem: Problem, held_out: Transitions | None) -> Evaluation:
-    def valuing(policy: Policy | None, data: Transitions) -> Problem:
-        return Problem.of(problem.spec.using(DEFAULT_ESTIMATOR), data, policy)
+    own = _own_opinion(problem, fit(problem))
+    if held_out is not None:
+        return _on_held_out(own, held_out)
+    fitted, notes, warnings, value = own.fit, list(own.notes), list(own.warnings), None
+    if problem.spec.valuation.enabled:
+        value = valuation.value_policy(problem, fitted)
+        basis = valuation.BASES[value["basis"]] if value else valuation.TOO_FEW
+        notes.append(basis.format(folds=problem.spec.valuation.folds))
+    if fitted.seeks_reward:
+        notes.append(CONSERVATISM if fitted.lower_bound else OPTIMISM)
+        warnings += _material_optimism(problem, fitted)
+    return replace(own, notes=notes, warnings=warnings, policy_value=value)
 
-    fitted = fit(problem)
-    judged = valuing(fitted.policy, problem.data)
+
+def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
+    judged = Problem.of(problem.spec.using(DEFAULT_ESTIMATOR), problem.data, fitted.policy)
+    lender = None
     if not fitted.has_estimate:
-        plain = fit(judged)
+        plain, lender = fit(judged), method_name(judged)
         values = {"estimate": plain.estimate, "read_outs": {"dual": plain.estimate}, "ratios": plain.ratios}
         fitted = replace(fitted, measures=plain.measures | fitted.measures, **values)  # type: ignore[arg-type]
     measures, notes = dict(fitted.measures), list(fitted.notes)
+    if fitted.lower_bound:
+        measures["predicted_bound"] = fitted.estimate
     if fitted.presumes_determinism:
         measures["unpredictable_share"] = presumptions.unpredictable_share(problem.data)
         notes.append(DETERMINISM)
     if fitted.ratios is not None and not problem.data.finite:
-        measures["distant_share"] = support.distant_pairs(judged, fitted.ratios)[0]
+        measures |= support.cover_of(judged, fitted).measures
     warnings = [*cautions.out_of_range(problem, fitted), *cautions.from_measures(problem, fitted, measures)]
-    if held_out is None:
-        if fitted.seeks_reward:
-            notes.append(CONSERVATISM if fitted.lower_bound else OPTIMISM)
-            warnings += _material_optimism(problem, fitted)
-        return Evaluation(problem, fitted, None, measures, warnings, notes)
-    fresh = evaluate(valuing(fitted.policy, held_out))
+    return Evaluation(problem, fitted, None, measures, warnings, notes, borrowed_from=lender)
+
+
+def _on_held_out(own: Evaluation, held_out: Transitions) -> Evaluation:
+    fitted, fresh = own.fit, valuation.valued_on(own.problem, own.fit.policy, held_out)
     estimates = {"training_estimate": fitted.estimate, "holdout_estimate": fresh.fit.estimate}
-    notes.append(
+    note = (
         f"The estimate comes from {held_out.episodes:,} held-out episodes. The learner's own, "
         f"{fitted.estimate:.5g}, tends to be optimistic."
     )
-    training_faults = [w for w in warnings if w.code in ("diverged", "not_converged")]
-    return replace(
-        fresh,
-        problem=problem,
+    training_faults = [w for w in own.warnings if w.code in ("diverged", "not_converged")]
+    return Evaluation(
+        own.problem,
         # Per-transition arrays would cover only a part of the log, so none is kept.
-        fit=replace(fitted, estimate=fresh.fit.estimate, read_outs=fresh.fit.read_outs, ratios=None, q=None),
-        measures=measures | fresh.measures | estimates,
-        warnings=fresh.warnings + training_faults,
-        notes=notes + fresh.notes,
+        replace(fitted, estimate=fresh.fit.estimate, read_outs=fresh.fit.read_outs, ratios=None, q=None),
+        fresh.uncertainty or fresh.withheld,
+        own.measures | fresh.measures | estimates,
+        fresh.warnings + training_faults,
+        [*own.notes, note, *fresh.notes],
+        fresh.gaps,
+        borrowed_from=fresh.method,
+        policy_value=valuation.summarised([fresh], "holdout"),
     )
 
 
@@ -84,4 +98,8 @@ def _material_optimism(problem: Problem, fitted: Fit) -> list[Caution]:
         return []
     occupancy = problem.data.mass * fitted.ratios
     rare = problem.table.counts[problem.table.row_pair] < RARE_PAIR
-    return [Caution("optimistic", OPTIMISM)] if occupancy @ rare > 0.1 * occupancy.sum() else []
+    return (
+        [Caution("optimistic", f"{OPTIMISM} Go by the policy's value.")]
+        if occupancy @ rare > 0.1 * occupancy.sum()
+        else []
+    )

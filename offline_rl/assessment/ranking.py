@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from offline_rl.methods.uncertainty import Uncertainty
 
 LOGGING_POLICY = "logging policy"
+COVERED_BY_INTERVAL = {"imprecise", "extrapolated"}
 REGRET_AT = (1, 3, 5)
 
 
@@ -18,7 +20,75 @@ class Candidate:
     estimate: float
     uncertainty: Uncertainty | None
     true_value: float | None = None
+    limits: tuple[float, float] = (-np.inf, np.inf)
     warnings: list[str] = field(default_factory=list)
+    verdict: str | None = None
+    method: str | None = None
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether its interval cannot be taken at its word."""
+        return bool(set(self.warnings) - COVERED_BY_INTERVAL)
+
+    @property
+    def floor(self) -> float:
+        lowest = self.uncertainty.around(self.estimate)[0] if self.uncertainty else self.estimate
+        return float(np.nan_to_num(lowest, nan=-np.inf))
+
+    def beats(self, other: "Candidate") -> bool:
+        interval = _difference(self, other)["interval"]
+        return interval is not None and interval[0] > 0
+
+
+class Selection(NamedTuple):
+    headline: Candidate
+    winner: str | None
+    tied: list[str]
+    """The policies that may be the best, where there is no winner."""
+    message: str
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Repeats are numbered, and none is left to read like the logging policy's row."""
+    taken, result = {LOGGING_POLICY}, []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in count(2))
+        result.append(next(n for n in numbered if n not in taken | set(names)) if name in taken else name)
+        taken.add(result[-1])
+    return result
+
+
+def select(candidates: Sequence[Candidate]) -> Selection:
+    """A winner beats every other in a paired comparison. Failing one, the safest of the best leads."""
+    judged = [each for each in candidates if not each.doubtful] or list(candidates)
+    top = max(judged, key=lambda each: np.nan_to_num(each.estimate, nan=-np.inf))
+    tied = [each for each in judged if not top.beats(each)]
+    headline = max(tied, key=lambda each: each.floor)
+    # A policy that the log cannot value is never shown to be worse.
+    unknown = [c for c in candidates if c not in judged and not headline.beats(c)]
+    unknown += [c for c in candidates if c not in judged + unknown and "unsupported" in c.warnings]
+    names = [each.name for each in sorted(tied + unknown, key=lambda each: -each.floor)]
+    if len(names) == 1 and not headline.doubtful:
+        message = f"{headline.name} is the best: it beats each other policy by more than their paired noise."
+        return Selection(headline, headline.name, [], f"{message} The estimate is its.")
+    if headline.doubtful:
+        names, message = [c.name for c in candidates], "Every estimate has warnings."
+    elif headline.uncertainty is None:
+        message = "Without intervals no two policies can be told apart."
+    elif len(tied) > 1:
+        message = f"The log cannot tell {_listed(tied)} apart."
+    else:
+        message = f"{headline.name} is the best of those without warnings."
+    if unknown:
+        message += f" The log cannot rule out {_listed(unknown)}."
+    basis = "the highest lower limit" if headline.uncertainty else "the highest estimate"
+    closing = f"The estimate is that of {headline.name}" + f", which has {basis}" * (len(tied) > 1)
+    return Selection(headline, None, names, f"There is no winner. {message} {closing}.")
+
+
+def _listed(candidates: Sequence[Candidate]) -> str:
+    *first, last = (each.name for each in candidates)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def rank(candidates: Sequence[Candidate], behavior: Candidate | None) -> list[dict[str, Any]]:
@@ -31,9 +101,11 @@ def rank(candidates: Sequence[Candidate], behavior: Candidate | None) -> list[di
             "rank": position,
             "policy": one.name,
             "estimate": one.estimate,
-            "interval": one.uncertainty and one.uncertainty.around(one.estimate),
+            "interval": one.uncertainty and one.uncertainty.around(one.estimate, one.limits),
             "true_value": one.true_value,
             "warnings": one.warnings,
+            "verdict": one.verdict,
+            "method": one.method,
             "differences": {other.name: _difference(one, other) for other in everyone if other is not one},
         }
         for position, one in enumerate(everyone, start=1)

@@ -47,6 +47,12 @@ class Result:
     ratios: Array | None = None
     q: Array | None = None
     policy: Policy | None = None
+    method: str | None = None
+    """The estimator and the model that made ``estimate``."""
+    selection: dict[str, Any] | None = None
+    """Of a ranking: the ``winner`` or else those ``tied``, whose estimate is the ``headline``, and why."""
+    policy_value: dict[str, Any] | None = None
+    """Of a learned policy, free of the learner's bias: ``estimate``, ``interval``, ``verdict`` and more."""
 
     def to_json(self) -> dict[str, Any]:
         content = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in NOT_JSON}
@@ -75,6 +81,10 @@ class Result:
                 numbers["relative_error"] = abs(numbers["error"] / self.true_value)
         if self.interval:
             numbers["interval_low"], numbers["interval_high"] = self.interval
+        if self.policy_value:
+            numbers["policy_value"] = self.policy_value["estimate"]
+            limits = self.policy_value["interval"] or (None, None)
+            numbers["policy_value_low"], numbers["policy_value_high"] = limits
         everything = numbers | self.read_outs | self.metrics
         return {name: float(value) for name, value in everything.items() if value is not None}
 

@@ -11,6 +11,8 @@ from offline_rl.cli.printing import say, show_table
 from offline_rl.report import summary
 from offline_rl.run import Outcome
 
+GAPS_PRINTED = 3
+
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
@@ -34,8 +36,11 @@ def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) 
         show_table(summary.ranking_rows(result))
     if result.verdict:
         say(f"Verdict: {result.verdict['code'].replace('_', ' ')}. {result.verdict['message']}", "bold")
-    for warning in result.warnings:
+    for warning in summary.all_warnings(result):
         say(f"Warning ({warning.code}): {warning.message}", "yellow")
+    for gap in result.gaps[:GAPS_PRINTED]:
+        if "share" in gap and any(warning.code == "unsupported" for warning in result.warnings):
+            say(f"Not covered: {gap['where']} ({gap['share']:.1%} of the occupancy)")
     for note in result.notes:
         if note not in already_said:
             say(note)
@@ -55,6 +60,8 @@ def tracking_line(outcome: Outcome) -> str:
 def sweep_line(outcome: Outcome) -> str:
     result = outcome.result
     parts = [f"estimate {summary.number(result.estimate)}"]
+    if result.policy_value:
+        parts.insert(0, f"policy's value {summary.number(result.policy_value['estimate'])}")
     if result.true_value is not None:
         parts.append(f"true {summary.number(result.true_value)}")
     parts += [f"warning: {warning.code}" for warning in result.warnings]

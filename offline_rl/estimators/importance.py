@@ -45,7 +45,7 @@ class DoublyRobust(Estimator):
 
     def correct(self, problem: Problem, fitted_q: Fit) -> Fit:
         from offline_rl.methods.problem import Fit
-        from offline_rl.routes.weights import step_weights
+        from offline_rl.routes.weights import effective_episodes, step_weights
 
         assert fitted_q.residuals is not None
         assert fitted_q.refit is not None
@@ -57,7 +57,8 @@ class DoublyRobust(Estimator):
         return Fit(
             fitted_q.estimate + correction(problem),
             {"primal": fitted_q.estimate},
-            measures=fitted_q.measures,
+            measures=fitted_q.measures
+            | {"weighted_episodes": effective_episodes(problem, step_weights(problem, True, self.weighted))},
             settings=fitted_q.settings,
             # A table is cheap to refit whole. Elsewhere δ stays fixed, which errs on the wide side.
             refit=None

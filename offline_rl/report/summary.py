@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from offline_rl.assessment.ranking import LOGGING_POLICY
-from offline_rl.assessment.result import Result
+from offline_rl.assessment.result import Caution, Result
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.data.transitions import Dataset
 
 Rows = list[list[str]]
 EXTRA_ROWS = {
-    "training_estimate": "learner's own estimate",
     "return": "return",
     "return_greedy": "return, acting greedily",
     "normalized_score": "normalised score",
@@ -50,28 +49,54 @@ def describe_log(dataset: Dataset) -> list[str]:
 
 
 def headline_rows(result: Result) -> Rows:
-    rows = [["estimate", number(result.estimate)]]
-    if result.interval:
-        rows.append(["95% interval", span(result.interval)])
+    """A learner's own estimate stands below its policy's value."""
+    value, own = result.policy_value, []
+    estimate, interval = (
+        (value["estimate"], value["interval"]) if value else (result.estimate, result.interval)
+    )
+    rows = [["policy's value" if value else "estimate", number(estimate)]]
+    if interval:
+        rows.append(["95% interval", span(interval)])
+    if value:
+        rows.append(["verdict", f"{value['verdict'].replace('_', ' ')}, by {value['method']}"])
+    bound = "predicted_bound" in result.metrics
+    if value or bound:
+        label = "learner's lower bound" if bound else "learner's own estimate"
+        own = [[label, number(result.metrics["predicted_value"])]]
+        if bound and not value:
+            rows, own = own, []
     truth = number(result.true_value)
     if result.true_value_stderr:
         truth += f" ± {result.true_value_stderr:.2g}"
     rows.append(["true value", truth if result.true_value is not None else "unknown"])
-    if result.true_value is not None:
-        error = result.estimate - result.true_value
+    if result.true_value is not None and estimate is not None:
+        error = estimate - result.true_value
         share = f" ({error / abs(result.true_value):+.1%})" if result.true_value else ""
         rows.append(["error", f"{error:+.3g}{share}"])
     rows.append(["logging policy's value", number(result.behavior_value)])
+    rows += own
     rows += [
         [label, number(result.metrics[name])] for name, label in EXTRA_ROWS.items() if name in result.metrics
     ]
-    return [*rows, ["warnings", str(len(result.warnings) or "none")]]
+    return [*rows, ["warnings", str(len(all_warnings(result)) or "none")]]
+
+
+def all_warnings(result: Result) -> list[Caution]:
+    """With those on a learned policy's value."""
+    of_value = [Caution(**warning) for warning in (result.policy_value or {}).get("warnings", [])]
+    return list(dict.fromkeys(result.warnings + of_value))
 
 
 def estimator_rows(result: Result) -> Rows:
-    header = ["estimator", "estimate", "95% interval", "warnings"]
+    header = ["estimator", "estimate", "95% interval", "warnings", "role"]
     return [header] + [
-        [row["name"], number(row["estimate"]), span(row["interval"]), ", ".join(row["warnings"])]
+        [
+            row["name"],
+            number(row["estimate"]),
+            span(row["interval"]),
+            ", ".join(row["warnings"]),
+            row.get("role", ""),
+        ]
         for row in result.estimators
     ]
 
@@ -85,7 +110,7 @@ def ranking_rows(result: Result) -> Rows:
         return f"{difference['estimate']:+.3g}{within or ''}"
 
     first = result.ranking[0]["policy"]
-    header = ["policy", "estimate", "against logging", "against first", "true value", "warnings"]
+    header = ["policy", "estimate", "against logging", "against first", "true value", "verdict", "warnings"]
     rows = [header] + [
         [
             f"{row['rank']}. {row['policy']}",
@@ -93,6 +118,7 @@ def ranking_rows(result: Result) -> Rows:
             versus(row, LOGGING_POLICY),
             versus(row, first),
             "" if row["true_value"] is None else number(row["true_value"]),
+            (row.get("verdict") or "").replace("_", " "),
             ", ".join(row["warnings"]),
         ]
         for row in result.ranking

@@ -64,7 +64,7 @@ def without_effect(spec: Spec, idle: Mapping[str, str]) -> Spec:
 def _departures(spec: Spec) -> list[str]:
     """The keys whose values are not the defaults."""
     keys = [key for group in TRAINING_GROUPS for key, _ in flatten(getattr(spec, group), f"{group}.")]
-    for group in ("algorithm", "policy", "model", "solver", "interval", "truth"):
+    for group in ("algorithm", "policy", "model", "solver", "interval", "valuation", "truth"):
         section: Section = getattr(spec, group)
         fields = type(section).model_fields
         keys += [f"{group}.{key}" for key, value in section if value != fields[key].default]

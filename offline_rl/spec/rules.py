@@ -32,9 +32,13 @@ def check(spec: Spec) -> None:
 
 
 def _idle(spec: Spec) -> dict[str, str]:
-    idle = {"truth.curve_points": "when a given policy is evaluated"}
+    idle = dict.fromkeys(("truth.curve_points", "valuation"), "when a given policy is evaluated")
     if spec.learns:
         idle = {"policy": f"with algorithm={spec.algorithm.name}, which learns one"}
+        if spec.dataset.holdout:
+            idle["valuation"] = "with dataset.holdout"
+        elif not spec.valuation.enabled:
+            idle["valuation.folds"] = "with valuation.enabled=false"
     if spec.interval.enabled is False:
         idle["interval.refits"] = "with interval.enabled=false"
     if not spec.truth.enabled:
@@ -53,8 +57,8 @@ def _faults(spec: Spec) -> Iterator[str]:
     if spec.solver.cuda_graph and (spec.callbacks or spec.logger or spec.trainer):
         yield "solver.cuda_graph replays updates unseen, so it takes no callbacks, logger or trainer keys."
     if spec.learns:
-        if not dataset.holdout and spec.interval.enabled:
-            yield "A learned policy has an interval only with dataset.holdout."
+        if spec.interval.enabled and not (dataset.holdout or spec.valuation.enabled):
+            yield "A learned policy has an interval only with valuation.enabled or dataset.holdout."
         return
     if dataset.holdout:
         yield "dataset.holdout has no effect when a given policy is evaluated."

@@ -88,6 +88,11 @@ class IntervalSpec(Section):
     refits: Annotated[int, Field(ge=2)] | None = None
 
 
+class ValuationSpec(Section):
+    enabled: bool = True
+    folds: Annotated[int, Field(ge=2, le=20)] = 2
+
+
 class TruthSpec(Section):
     enabled: bool = True
     episodes: Annotated[int, Field(ge=2)] | None = None
@@ -117,6 +122,7 @@ class Spec(Section):
     """By name, each a ``Part`` or an object. The same goes for ``logger``."""
     logger: dict[str, Any] = Field(default_factory=dict)
     interval: IntervalSpec = IntervalSpec()
+    valuation: ValuationSpec = ValuationSpec()
     truth: TruthSpec = TruthSpec()
     tracking: TrackingSpec = TrackingSpec()
     typed: frozenset[str] = frozenset()
