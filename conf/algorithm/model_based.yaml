@@ -4,4 +4,4 @@ algorithm:
   name: model_based
   _target_: offline_rl.estimators.model_based.ModelBased
   members: 4 # each holds out its own share of the episodes
-  corrected: true # add the error measured on held-out steps, weighted by where the target goes
+  corrected: true # where steps are random, add the error measured on held-out ones

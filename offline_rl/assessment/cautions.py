@@ -21,6 +21,7 @@ MATERIAL = 0.15
 LEAK = 0.08
 """A leak of this share of the value, beyond its noise."""
 
+MEMBER_SPREAD = 0.05
 ROUNDING = 1e-4
 
 WIDE = 0.225
@@ -93,6 +94,12 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             "leak",
             "Smoothing has drawn the estimate towards the logging policy's: where the target really goes, "
             f"the logged residuals add {measures['leak']:+.3g} to it. Use algorithm=auto or model_based.",
+        )
+    if get("outside_share", 0) > DISTANT_SHARE or get("member_spread", 0) > MEMBER_SPREAD * scale:
+        yield Caution(
+            "extrapolated",
+            f"The model is guessing: its members' values differ by about {measures['member_spread']:.3g}, "
+            f"and {measures['outside_share']:.0%} of the target's states are beyond the log's. {more_data}",
         )
     if (share := get("unfinished_share", 0)) > TRUNCATED_SHARE:
         yield Caution(

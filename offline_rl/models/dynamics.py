@@ -18,7 +18,7 @@ UNEXPLAINED, SHARED = 0.3, 5.0
 members' disagreement. Otherwise the residual is the model's own error, which sampling would only add to."""
 
 LARGEST_SHOCK = 10.0
-NOISELESS = 0.1
+NOISY_REWARD, NOISY_CHOICE = 0.1, 0.5
 
 
 class _Forecast(NamedTuple):
@@ -52,20 +52,22 @@ class Dynamics:
             return np.asarray(values.reshape(len(chances), values.shape[-1])[rows])
 
         residual, changes = np.abs(sample(residuals)).mean(axis=0), sample(changes)
-        self.unexplained = residual / (np.abs(changes - np.median(changes, axis=0)).mean(axis=0) + 1e-12)
-        self.shared = residual / (sample(disagreement).mean(axis=0) + 1e-12)
-        self.random = (self.unexplained > UNEXPLAINED) | (self.shared > SHARED)
+        unexplained = residual / (np.abs(changes - np.median(changes, axis=0)).mean(axis=0) + 1e-12)
+        shared = residual / (sample(disagreement).mean(axis=0) + 1e-12)
+        self.random = (unexplained > UNEXPLAINED) | (shared > SHARED)
         # Whole rows of held-out residuals keep the noise's shape, and its correlation between columns.
         shocks = sample(residuals / own.log_spread.exp().numpy()).clip(-LARGEST_SHOCK, LARGEST_SHOCK)
         self._shocks = (shocks - shocks.mean(axis=0)) * self.random
-        errors = _mean_errors(own, held)
-        self.deterministic = not self.random.any() and max(errors) < NOISELESS
+        reward, *choices = _mean_errors(own, held)
+        self.deterministic = not self.random.any() and reward < NOISY_REWARD and max(choices) < NOISY_CHOICE
         """Whether held-out steps follow from their states and actions, as far as the members can tell."""
+        self.roughness = float(unexplained @ ~self.random / max(len(self.random), 1))
+        """The share of a step that the model gets wrong, apart from its noise."""
 
     def step(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
-        """By the members' mean."""
+        """By the members' consensus."""
         predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
-        return self._drawn(obs, _forecast(predicted, lambda values: values.mean(0)), rng)
+        return self._drawn(obs, _forecast(predicted, _consensus), rng)
 
     def step_apart(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
         """The rows are split evenly among the members, in order."""
@@ -84,12 +86,6 @@ class Dynamics:
             steps.append(self._drawn(obs, forecast, rng))
         return Step(*map(np.concatenate, zip(*steps, strict=True)))
 
-    def disagreement(self, obs: Array, actions: Array) -> Array:
-        """The members' standard deviation at each pair, averaged over the standardised outcomes."""
-        predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
-        chances = [logits.softmax(-1) for logits in predicted.levels]
-        return torch.cat([predicted.change, predicted.reward[..., None], *chances], -1).std(0).mean(1).numpy()
-
     @torch.no_grad()
     def _predict(self, inputs: Tensor) -> Prediction:
         return self._examples.predict(self._network, inputs)
@@ -103,13 +99,20 @@ class Dynamics:
         return Step(following, reward.clip(*outcomes.reward_range), forecast.ending.astype(float))
 
 
+def _consensus(values: Tensor) -> Tensor:
+    """The mean without the highest and the lowest: one member's false ending would end every rollout."""
+    if len(values) < 3:
+        return values.mean(0)
+    return (values.sum(0) - values.amax(0) - values.amin(0)) / (len(values) - 2)
+
+
 def _forecast(predicted: Prediction, combine: Callable[[Tensor], Tensor]) -> _Forecast:
     return _Forecast(
         combine(predicted.change).numpy(),
         combine(predicted.log_spread).exp().numpy(),
-        [combine(logits.softmax(-1)).numpy() for logits in predicted.levels],
+        [combine(logits.log_softmax(-1)).softmax(-1).numpy() for logits in predicted.levels],
         combine(predicted.reward).numpy(),
-        combine(predicted.ending.sigmoid()).numpy(),
+        combine(predicted.ending).sigmoid().numpy(),
     )
 
 

@@ -1,14 +1,17 @@
 """A target's value in a dynamics ensemble, with the error that held-out episodes and the members show."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
-from offline_rl.core.arrays import Array, divide, subsample
+from offline_rl.core.arrays import Array, divide
 from offline_rl.data.blocks import FIXED
+from offline_rl.data.transitions import Transitions
 from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit, Problem
-from offline_rl.methods.uncertainty import Uncertainty, jackknife
+from offline_rl.methods.uncertainty import NORMAL, Uncertainty, jackknife
 from offline_rl.models.dynamics import Dynamics
 from offline_rl.models.kernel_regression import KernelRegression
 from offline_rl.models.occupancy import Occupancy
@@ -20,61 +23,67 @@ VISITS, WEIGHTED_ROWS = 10_000, 40_000
 BEYOND = 0.02
 """A state this far past the logged range, as a share of that range, has left the log."""
 
+LEAST_ERROR, OUTSIDE_ERROR = 0.003, 0.3
+"""What the members get wrong alike, as shares of the stakes: anywhere, and beyond the logged range."""
+
+MATCHED = 0.8
+"""Weights on the log can correct the model only if they make up this share of the rollouts' occupancy."""
+
 
 def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: bool) -> Fit:
-    data, rng = problem.data, np.random.default_rng([problem.seed, 17])
-    length = min(rollout_length(data, problem.gamma), 8 * data.horizon(problem.gamma))
+    data, gamma, rng = problem.data, problem.gamma, np.random.default_rng([problem.seed, 17])
+    length = min(rollout_length(data, gamma), 8 * data.horizon(gamma))
     count = int(np.clip(SIMULATED_STEPS / length, FEWEST_ROLLOUTS, MOST_ROLLOUTS))
-    starts = spread_starts(data, count, rng)
-    rollouts = roll_out(
-        dynamics.step, problem.target.policy, data, data.starts[starts], problem.gamma, rng, VISITS
-    )
-    problem.observer.advance(1, 2)
-    value, (members, chance) = float(rollouts.returns.mean()), _members(problem, dynamics, count, rng)
-    occupancy = Occupancy.of(data, problem.encoder, rollouts.visits, WEIGHTED_ROWS, rng)
-    errors = _held_out_errors(problem, dynamics, rollouts.visits, occupancy.rows, rng)
+    starts, progress = spread_starts(data, count, rng), problem.observer.aside()
+    rollouts = roll_out(dynamics.step, problem.target.policy, data, data.starts[starts], gamma, rng, VISITS)
+    value, visits = float(rollouts.returns.mean()), rollouts.visits
+    progress.advance(1, 3)
+    spread = _member_spread(problem, dynamics, count, rng)
+    progress.advance(2, 3)
+
+    occupancy = Occupancy.of(data, problem.encoder, visits, WEIGHTED_ROWS, rng)
+    errors = _held_out_errors(problem, dynamics, visits, occupancy.rows, rng)
     sums, shares = occupancy.by_block(data, problem.blocks, errors)
-    correction, by_block = float(sums.sum()), jackknife(sums, shares)
+    error, matched = float(sums.sum()), float(occupancy.weights.sum()) / visits.duration
+    # A deterministic step is learned more precisely than these weights could correct it.
+    applied = corrected and not dynamics.deterministic and matched >= MATCHED
+    outside = float((dynamics.outcomes.outside(visits.obs) > BEYOND).mean())
+    alike = _stakes(data, visits) * (LEAST_ERROR + dynamics.roughness + OUTSIDE_ERROR * outside)
+    deviations = _by_start(problem, starts, rollouts.returns, rng)
+    if not dynamics.deterministic:
+        deviations += jackknife(sums, shares)
+    apart = spread * (NORMAL if applied else special.stdtrit(dynamics.members - 1, 0.975))
+    uncertainty = Uncertainty(deviations).widened(math.hypot(apart, alike, 0.0 if applied else error))
+
     ratios = np.zeros(len(data))
-    ratios[occupancy.rows] = per_step(problem.gamma) * divide(occupancy.weights, data.mass[occupancy.rows])
+    ratios[occupancy.rows] = per_step(gamma) * divide(occupancy.weights, data.mass[occupancy.rows])
     measures = {
         "rollout_value": value,
-        "heldout_error": correction,
-        "member_spread": float(np.sqrt(max(members.var(ddof=1) - chance, 0))),
+        "heldout_error": error,
+        "member_spread": spread,
+        "outside_share": outside,
         "unsupported_share": rollouts.unlogged,
-        "unfinished_share": rollouts.unfinished if problem.gamma == 1 else 0.0,
-        **_novelty(problem, dynamics, rollouts.visits, rng),
-        "x_corr_se": float(np.linalg.norm(by_block)),
-        "x_members": float(members.mean()),
-        "x_chance": float(np.sqrt(chance)),
-        "x_ess": float(occupancy.weights.sum() ** 2 / (occupancy.weights**2).sum()),
-        "x_mass": float(occupancy.weights.sum()) / rollouts.visits.duration,
-        "x_duration": rollouts.visits.duration,
+        "unfinished_share": rollouts.unfinished if gamma == 1 else 0.0,
     }
-    deviations = _by_start(problem, starts, rollouts.returns, rng)
     return replace(
         record,
-        estimate=value + corrected * correction,
+        estimate=float(np.clip(value + applied * error, *data.value_range(gamma))),
         measures=record.measures | measures,
-        uncertainty=Uncertainty(deviations),
-        visits=rollouts.visits,
+        uncertainty=uncertainty,
+        visits=visits,
         ratios=ratios,
         reports_ratios=False,
     )
 
 
-def _members(
-    problem: Problem, dynamics: Dynamics, count: int, rng: np.random.Generator
-) -> tuple[Array, float]:
-    """Each member's own value from the same starts, and the variance that chance alone gives those."""
-    data = problem.data
-    starts = data.starts[spread_starts(data, count // dynamics.members, rng)]
-    everyone = np.concatenate([starts] * dynamics.members)
-    returns = roll_out(dynamics.step_apart, problem.target.policy, data, everyone, problem.gamma, rng).returns
-    returns = returns.reshape(dynamics.members, -1)
-    return returns.mean(axis=1), float((returns - returns.mean(axis=0)).var(axis=1).sum()) / (
-        (dynamics.members - 1) * len(starts)
-    )
+def _member_spread(problem: Problem, dynamics: Dynamics, count: int, rng: np.random.Generator) -> float:
+    """The standard deviation of the members' own values from the same starts, less the rollouts' noise."""
+    data, members = problem.data, dynamics.members
+    starts = np.concatenate([data.starts[spread_starts(data, count // members, rng)]] * members)
+    returns = roll_out(dynamics.step_apart, problem.target.policy, data, starts, problem.gamma, rng).returns
+    returns = returns.reshape(members, -1)
+    chance = (returns - returns.mean(axis=0)).var(axis=1).sum() / ((members - 1) * returns.shape[1])
+    return math.sqrt(max(returns.mean(axis=1).var(ddof=1) - chance, 0))
 
 
 def _held_out_errors(
@@ -105,17 +114,9 @@ def _by_start(problem: Problem, starts: Array, returns: Array, rng: np.random.Ge
     return jackknife(*(np.bincount(blocks, each, count) / len(starts) for each in (returns, None)))
 
 
-def _novelty(
-    problem: Problem, dynamics: Dynamics, visits: Visits, rng: np.random.Generator
-) -> dict[str, float]:
-    """How much less the members agree where the target goes than on the log."""
-    rows = subsample(len(problem.data), VISITS, rng)
-    logged = dynamics.disagreement(problem.data.obs[rows], problem.data.actions[rows])
-    visited = dynamics.disagreement(visits.obs, visits.actions)
-    return {
-        "disagreement_ratio": float(visited.mean() / max(logged.mean(), 1e-30)),
-        "x_median_ratio": float(np.median(visited) / max(np.median(logged), 1e-30)),
-        "x_novel": float((visited > np.quantile(logged, 0.99)).mean()),
-        "x_abs": float(visited.mean()),
-        "outside_share": float((dynamics.outcomes.outside(visits.obs) > BEYOND).mean()),
-    }
+def _stakes(data: Transitions, visits: Visits) -> float:
+    """How far the value could move, were every reward wrong. An ending is a reward of 0 for ever."""
+    low, high = np.quantile(data.rewards, [0.01, 0.99])
+    if data.terminated.any() and not data.terminated.all():
+        low, high = min(low, 0), max(high, 0)
+    return float(high - low) * visits.duration

@@ -17,7 +17,7 @@ from offline_rl.training.parts import network_builder
 from offline_rl.training.settings import Schedule, is_small
 
 CHECKS = 40
-LASSO = 1e-3
+LASSO = 2e-2
 TINY = 1e-10
 
 
