@@ -10,8 +10,8 @@ from offline_rl.assessment.result import Caution
 from offline_rl.methods.problem import Fit, Problem
 
 UNSUPPORTED_SHARE = 0.03
-DISTANT_SHARE = 0.1
-UNCOVERED_SHARE = 0.1
+DISTANT_SHARE, DISTANT_FOR_MODELS = 0.1, 0.4
+UNCOVERED_SHARE, UNCOVERED_FOR_MODELS = 0.1, 0.25
 TRUNCATED_SHARE = 0.02
 RANDOM_SHARE = 0.1
 FEWEST_EFFECTIVE = 20
@@ -65,6 +65,9 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
 def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:
     scale, get = value_scale(problem, fitted.estimate), measures.get
     more_data = "Log more episodes, or evaluate a policy closer to the logged one."
+    guessing = get("outside_share", 0) > DISTANT_SHARE or get("member_spread", 0) > MEMBER_SPREAD * scale
+    # Laws of motion carry over to pairs near the log, if the members agree on them.
+    trusted = get("random_steps", 1) == 0 and not guessing and not problem.data.terminated.all()
     if (share := get("unsupported_share", 0)) > UNSUPPORTED_SHARE:
         yield Caution(
             "unsupported",
@@ -77,13 +80,13 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             f"{share:.2%} of the occupancy is on unseen pairs, outside the log's support. Their Q "
             f"is floored at the least that the rewards allow, which loosens the bound. {more_data}",
         )
-    if (share := get("distant_share", 0)) > DISTANT_SHARE:
+    if (share := get("distant_share", 0)) > (DISTANT_FOR_MODELS if trusted else DISTANT_SHARE):
         yield Caution(
             "unsupported",
             f"The log does not support the target: {share:.1%} of its occupancy is far from every "
             f"logged pair, so its value is extrapolated. {more_data}",
         )
-    elif (share := get("uncovered_share", 0)) > _uncovered_limit(problem):
+    elif (share := get("uncovered_share", 0)) > _uncovered_limit(problem, trusted):
         yield Caution(
             "unsupported",
             f"The log does not support the target: {share:.1%} of its occupancy is on actions that the "
@@ -95,7 +98,7 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             "Smoothing has drawn the estimate towards the logging policy's: where the target really goes, "
             f"the logged residuals add {measures['leak']:+.3g} to it. Use algorithm=auto or model_based.",
         )
-    if get("outside_share", 0) > DISTANT_SHARE or get("member_spread", 0) > MEMBER_SPREAD * scale:
+    if guessing:
         yield Caution(
             "extrapolated",
             f"The model is guessing: its members' values differ by about {measures['member_spread']:.3g}, "
@@ -140,9 +143,11 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
     yield from _convergence(problem, fitted, measures)
 
 
-def _uncovered_limit(problem: Problem) -> float:
+def _uncovered_limit(problem: Problem, trusted: bool) -> float:
     """A real-valued action's effect carries over to its neighbours', and a label's does not."""
-    return UNSUPPORTED_SHARE if problem.data.discrete_actions else UNCOVERED_SHARE
+    if problem.data.discrete_actions:
+        return UNSUPPORTED_SHARE
+    return UNCOVERED_FOR_MODELS if trusted else UNCOVERED_SHARE
 
 
 def _convergence(problem: Problem, fitted: Fit, measures: dict[str, float]) -> Iterator[Caution]:

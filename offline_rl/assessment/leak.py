@@ -16,7 +16,7 @@ from offline_rl.models.occupancy import Occupancy
 from offline_rl.models.rollouts import Visits, roll_out, spread_starts
 from offline_rl.models.sketch import Sketch
 
-ROLLOUTS, VISITS, MOST_ROWS = 128, 4000, 20_000
+ROLLOUTS, VISITS, MOST_ROWS = 128, 4000, 200_000
 UNCHECKED = "The target could not be rolled out, so the estimate was not checked for a leak towards the log."
 
 
@@ -41,6 +41,6 @@ def sketched_visits(problem: Problem) -> Visits | None:
 def measure_leak(problem: Problem, fitted: Fit, visits: Visits) -> Leak:
     assert fitted.residuals is not None
     data, rng = problem.data, np.random.default_rng([problem.seed, 23])
-    occupancy = Occupancy.of(data, problem.encoder, visits, MOST_ROWS, rng)
+    occupancy = Occupancy.matched(data, problem.encoder, visits, MOST_ROWS, rng)
     sums, shares = occupancy.by_block(data, problem.blocks, fitted.residuals()[occupancy.rows])
     return Leak(fitted.estimate + float(sums.sum()), Uncertainty(jackknife(sums, shares)).half_width)

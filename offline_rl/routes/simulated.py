@@ -62,6 +62,7 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
         "heldout_error": error,
         "member_spread": spread,
         "outside_share": outside,
+        "random_steps": float(not dynamics.deterministic),
         "unsupported_share": rollouts.unlogged,
         "unfinished_share": rollouts.unfinished if gamma == 1 else 0.0,
     }
