@@ -2,6 +2,8 @@
 # Learning from a random walk. The optimal value is 0.9246.
 tracking:
   experiment: algaedice_four_rooms
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - dataset=four_rooms dataset.store=false seed=range(5) algorithm=algaedice,optidice,control_lp,bc

@@ -6,7 +6,7 @@ tracking:
 study:
   grids:
     - algorithm=cql_eval dataset=random_mdp dataset.states=10 dataset.actions=3 dataset.episodes=2000 dataset.store=false interval.enabled=false seed=range(5) algorithm.bound=pointwise,value algorithm.alpha=0,0.01,0.03
-    - algorithm=cql dataset=cartpole dataset.episodes=20 dataset.behavior=0.9 gamma=0.99 solver.steps=3000 truth.episodes=200 truth.curve_points=0 seed=range(3) algorithm.alpha=0,1,4
+    - algorithm=cql valuation.enabled=false dataset=cartpole dataset.episodes=20 dataset.behavior=0.9 gamma=0.99 solver.steps=3000 truth.episodes=200 truth.curve_points=0 seed=range(3) algorithm.alpha=0,1,4
   tables:
     - title: Evaluation on random MDPs
       where: {algorithm: cql_eval}

@@ -2,6 +2,8 @@
 # The D4RL-style score table. It downloads its datasets, and takes days on a CPU.
 tracking:
   experiment: cql_minari
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - preset=mujoco dataset.id=mujoco/halfcheetah/medium-v0,mujoco/hopper/medium-v0,mujoco/walker2d/medium-v0 algorithm=cql,bc solver.steps=1000000 truth.episodes=20 seed=range(3)

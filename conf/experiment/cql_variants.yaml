@@ -2,6 +2,8 @@
 # CQL's priors, divergences and tuned α on CartPole, and its two gradients on Pendulum.
 tracking:
   experiment: cql_variants
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - algorithm=cql dataset=cartpole dataset.behavior=0.3 solver.steps=2000 truth.episodes=200 truth.curve_points=0 seed=range(2) regularizer=uniform_prior,policy_prior divergence=kl,chi2

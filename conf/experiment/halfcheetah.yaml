@@ -2,6 +2,8 @@
 # Needs the dataset that `python -m experiments.collect_halfcheetah` stores. About an hour.
 tracking:
   experiment: halfcheetah
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - >-

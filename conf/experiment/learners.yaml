@@ -2,6 +2,8 @@
 # Every learner at its defaults on d3rlpy's logs, which $OFFLINE_RL_DATA/d3rlpy_h5 must hold.
 tracking:
   experiment: learners
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - dataset=file dataset.time_limit=200 truth.episodes=500 truth.curve_points=0 dataset.path=${oc.env:OFFLINE_RL_DATA}/d3rlpy_h5/cartpole_v1.1.0.h5 dataset.env=CartPole-v1 solver.steps=null seed=range(3) algorithm=cql,algaedice,optidice,lagrangian_pg,bc

@@ -2,6 +2,8 @@
 # The duality gap of the average-reward control program, beside plain descent-ascent.
 tracking:
   experiment: mirror_prox
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - algorithm=control_lp algorithm.criterion=average solver=mirror_prox solver.steps=20000 truth.enabled=false dataset=random_mdp dataset.store=false seed=range(3) solver.extragradient=true,false

@@ -3,6 +3,8 @@
 gamma: 0.95
 tracking:
   experiment: optidice_random_mdp
+valuation:
+  enabled: false # The tables do not show it.
 study:
   grids:
     - dataset=random_mdp dataset.episodes=50 dataset.store=false truth.episodes=2 dataset.behavior=0.9,0.5 seed=range(200) algorithm=optidice divergence=chi2 algorithm.alpha=0.02

@@ -5,21 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offline_rl.assessment.diagnostics import shown_leak, value_scale
+from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.assessment.result import Caution
 from offline_rl.methods.problem import Fit, Problem
 
 UNSUPPORTED_SHARE = 0.03
 DISTANT_SHARE, DISTANT_FOR_MODELS = 0.1, 0.4
 UNCOVERED_SHARE, UNCOVERED_FOR_MODELS = 0.1, 0.25
+STRAYED_SHARE = 0.06
 TRUNCATED_SHARE = 0.02
 RANDOM_SHARE = 0.1
 FEWEST_EFFECTIVE = 20
 MATERIAL = 0.15
 """A difference of this share of the value is worth a warning."""
-
-LEAK = 0.08
-"""A leak of this share of the value, beyond its noise."""
 
 MEMBER_SPREAD = 0.05
 ROUNDING = 1e-4
@@ -92,11 +90,11 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             f"The log does not support the target: {share:.1%} of its occupancy is on actions that the "
             f"logging policy all but never took in such states, so their value is a guess. {more_data}",
         )
-    if shown_leak(measures) > LEAK * scale:
+    elif (share := get("strayed_share", 0)) > STRAYED_SHARE:
         yield Caution(
             "leak",
-            "Smoothing has drawn the estimate towards the logging policy's: where the target really goes, "
-            f"the logged residuals add {measures['leak']:+.3g} to it. Use algorithm=auto or model_based.",
+            f"In rough dynamics, the target spends {share:.0%} of its time where the log is thin. Smoothing "
+            "there draws this estimate towards the logging policy's. Use algorithm=auto or model_based.",
         )
     if guessing:
         yield Caution(

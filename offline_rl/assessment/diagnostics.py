@@ -58,8 +58,3 @@ def table_held_out(problem: Problem) -> dict[str, float]:
         "heldout_bellman_residual": float(weights @ residuals) / step,
         "heldout_flow_residual": float(flow) / step,
     }
-
-
-def shown_leak(measures: dict[str, float]) -> float:
-    """The size of the leak, less what its own noise could account for."""
-    return float(np.sqrt(max(measures.get("leak", 0.0) ** 2 - measures.get("leak_noise", 0.0) ** 2, 0.0)))

@@ -11,10 +11,8 @@ from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.methods.uncertainty import Uncertainty
-from offline_rl.models.rollouts import Visits
 from offline_rl.models.table_noise import sampling_noise
 
-SMOOTHING_MODELS = ("features", "neighbors", "mlp")
 DETERMINISM = "This Fenchel form presumes deterministic dynamics."
 
 
@@ -60,7 +58,6 @@ def evaluate(
     fitted: Fit | None = None,
     reference: Fit | None = None,
     cover: support.Cover | None = None,
-    visits: Visits | None = None,
 ) -> Evaluation:
     """The further arguments save the work where the caller has them already."""
     fitted = fitted or fit(problem)
@@ -83,12 +80,11 @@ def evaluate(
     measures |= cover.measures
     if data.finite:
         measures = diagnostics.table_held_out(problem) | measures
-    elif _may_leak(problem, fitted) and (source := fitted if fitted.residuals else weighted).residuals:
-        if visits := visits or leak.sketched_visits(problem):
-            found = leak.measure_leak(problem, source, visits)
-            measures |= {"leak": found.value - fitted.estimate, "leak_noise": found.noise}
-        else:
+    elif leak.may_leak(problem, fitted) and not cover.rolled_out:
+        if (strayed := leak.strayed_share(problem)) is None:
             notes.append(leak.UNCHECKED)
+        else:
+            measures["strayed_share"] = strayed
     if fitted.presumes_determinism:
         measures["unpredictable_share"] = presumptions.unpredictable_share(data)
         notes.append(DETERMINISM)
@@ -96,7 +92,6 @@ def evaluate(
     wanted = intervals.wanted(problem, free=fitted.uncertainty is not None)
     uncertainty = _uncertainty(problem, fitted, measures) if wanted else None
     if uncertainty:
-        uncertainty = uncertainty.widened(diagnostics.shown_leak(measures))
         if weighted.ratios is not None:
             uncertainty = replace(uncertainty, rare=rare.rare_room(problem, weighted.ratios))
         measures["half_width"] = uncertainty.half_width
@@ -111,11 +106,6 @@ def evaluate(
     if fitted.uses_propensities and data.episodes < 2:
         warnings.append(Caution("low_effective_sample", "The log is one episode. Use algorithm=dualdice."))
     return Evaluation(problem, fitted, uncertainty, measures, warnings, notes, cover.gaps)
-
-
-def _may_leak(problem: Problem, fitted: Fit) -> bool:
-    smoothed = problem.spec.model.name in SMOOTHING_MODELS and not (fitted.visits or fitted.uses_propensities)
-    return smoothed and not fitted.lower_bound and problem.gamma > 0 and not problem.data.terminated.all()
 
 
 def _reference_fit(problem: Problem, fitted: Fit) -> Fit | None:

@@ -19,6 +19,8 @@ LANDMARKS = 10_000
 class Cover(NamedTuple):
     measures: dict[str, float]
     gaps: list[dict[str, Any]]
+    rolled_out: bool = False
+    """Whether rollouts showed where the target goes. Ratios can leak."""
 
 
 def cover_of(problem: Problem, fitted: Fit) -> Cover:
@@ -32,11 +34,10 @@ def cover_of(problem: Problem, fitted: Fit) -> Cover:
     else:
         obs, actions = _arrivals(problem, fitted.ratios, rng)
     lacking = overlap.uncovered(problem, obs, actions)
-    distant_share, far = _distant(problem, obs[:DISTANCE_PROBES], actions[:DISTANCE_PROBES], rng)
+    distant_share, far = distant(problem, obs[:DISTANCE_PROBES], actions[:DISTANCE_PROBES], rng)
     gaps = regions.describe(problem.data, obs, actions, lacking) + far
-    return Cover(
-        {"uncovered_share": float(lacking.mean()), "distant_share": distant_share}, gaps[:GAPS_SHOWN]
-    )
+    measures = {"uncovered_share": float(lacking.mean()), "distant_share": distant_share}
+    return Cover(measures, gaps[:GAPS_SHOWN], fitted.visits is not None)
 
 
 def _table_gaps(problem: Problem) -> list[dict[str, Any]]:
@@ -77,7 +78,7 @@ def _arrivals(problem: Problem, ratios: Array | None, rng: np.random.Generator) 
     return np.concatenate([data.next_obs[rows], data.starts[starts]])[order], actions[order]
 
 
-def _distant(
+def distant(
     problem: Problem, obs: Array, actions: Array, rng: np.random.Generator
 ) -> tuple[float, list[dict[str, Any]]]:
     """The share of the pairs that lie further from the log than its own outliers do.
@@ -91,14 +92,14 @@ def _distant(
     # The fifth nearest, since a pair's own episode supplies the first few.
     usual = own.topk(min(5, len(landmarks)), largest=False).values[:, -1].quantile(0.95).item()
     distances = torch.cdist(torch.tensor(encoder.pairs(obs, actions)), landmarks).amin(1).numpy()
-    distant = distances > 1.5 * usual + 0.05
+    far = distances > 1.5 * usual + 0.05
 
     def text(space: Space, value: Array) -> str:
         raw = space.raw(value[None])[0]
         return str(raw) if isinstance(space, Labels) else np.array2string(raw, precision=3, threshold=12)
 
     gaps = []
-    for i in np.argsort(-distances)[: min(GAPS_SHOWN, distant.sum())]:
+    for i in np.argsort(-distances)[: min(GAPS_SHOWN, far.sum())]:
         where = f"state {text(data.observation_space, obs[i])}, action {text(data.action_space, actions[i])}"
         gaps.append({"where": where, "distance": float(distances[i])})
-    return float(distant.mean()), gaps
+    return float(far.mean()), gaps

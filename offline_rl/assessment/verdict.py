@@ -77,7 +77,7 @@ def _evaluated(panel: list[tuple[Problem, Fit]]) -> list[Evaluation]:
     cover = support.cover_of(problem, guide)
     reference = next((made for _, made in panel if made.matches_default), guide)
     return [
-        evaluate(each, made, None if made is reference or made.visits else reference, cover, guide.visits)
+        evaluate(each, made, None if made is reference or made.visits else reference, cover)
         for each, made in panel
     ]
 

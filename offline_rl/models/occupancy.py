@@ -9,13 +9,10 @@ from offline_rl.data.blocks import Blocks
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.encoding import Encoder
 from offline_rl.models.kernel_regression import KernelFeatures, ridge_solve
-from offline_rl.models.nearest import nearest
 from offline_rl.models.rollouts import Visits
 
 VISITS_SHARE = 0.002
 """Of the ratio's denominator. It bounds the ratio near 500 where the log has nothing."""
-
-MATCHES, TIE_BREAK = 3, 0.003
 
 
 class Occupancy(NamedTuple):
@@ -37,17 +34,6 @@ class Occupancy(NamedTuple):
         gram = features.gram(logged, mass) + VISITS_SHARE * features.gram(visited, evenly)
         solution = ridge_solve(gram, features.sums(visited, evenly), 0.1 / len(rows))
         return cls(rows, visits.duration * mass * features.times(logged, solution))
-
-    @classmethod
-    def matched(
-        cls, data: Transitions, encoder: Encoder, visits: Visits, most: int, rng: np.random.Generator
-    ) -> "Occupancy":
-        """By each visit's nearest rows. A fit's residuals sum to nothing under any smooth weights."""
-        rows = subsample(len(data), most, rng)
-        pairs = encoder.pairs(data.obs[rows], data.actions[rows]), encoder.pairs(visits.obs, visits.actions)
-        logged, visited = (each + TIE_BREAK * rng.standard_normal(each.shape, np.float32) for each in pairs)
-        found = nearest(logged, visited, min(MATCHES, len(rows)))
-        return cls(rows, visits.duration * np.bincount(found.ravel(), minlength=len(rows)) / found.size)
 
     def by_block(self, data: Transitions, blocks: Blocks, values: Array) -> tuple[Array, Array]:
         """Each block's part of the sum of ``values``, and its share of the rows."""

@@ -71,13 +71,14 @@ def roll_out(
     gamma: float,
     rng: np.random.Generator,
     visits: int = 0,
+    most_steps: int = LONGEST,
 ) -> Rollouts:
     """From each row of ``obs``. ``visits`` is how many pairs to keep."""
     act, count = _Actor(policy, data), len(obs)
     weight, unlogged = np.ones(count), 0.0
     weights, payments, kept = [], [], []
     keeping = 3 * visits / (count * data.horizon(gamma))
-    for time in range(rollout_length(data, gamma)):
+    for time in range(min(rollout_length(data, gamma), most_steps)):
         actions, moved = act(obs, rng)
         following, reward, ending = step(obs, actions, rng)
         if visits:
