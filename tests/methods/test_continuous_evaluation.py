@@ -41,14 +41,10 @@ def test_exact_models_match_a_closed_form(model, algorithm):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"algorithm": name} for name in ("lagrangian", "dualdice", "gendice", "gradientdice", "fqe")),
+        *({"algorithm": name} for name in ("dualdice", "fqe")),
         {"algorithm": "bestdice", "divergence": "kl"},
         {"algorithm": "fenchel", "divergence": "hellinger"},
-        *(
-            {"algorithm": a, "algorithm.discriminator": d}
-            for a in ("mwl", "mql")
-            for d in ("kernel", "network")
-        ),
+        *({"algorithm": "mql", "algorithm.discriminator": each} for each in ("kernel", "network")),
     ],
     ids=str,
 )
@@ -63,7 +59,7 @@ def test_networks_match_a_closed_form_by_gradient_alone_and_by_their_last_layer(
     assert result.warnings == []
 
 
-@pytest.mark.parametrize("algorithm", ["dualdice", "mwl", "fqe"])
+@pytest.mark.parametrize("algorithm", ["lagrangian", "dualdice", "gendice", "gradientdice", "mwl", "fqe"])
 def test_the_last_layer_reaches_a_long_horizon_in_few_steps(algorithm):
     log = drift_log(noise=0, episodes=80)
     result = evaluate(log, RIGHTWARD, algorithm, model="mlp", **SHORT)

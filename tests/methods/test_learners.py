@@ -104,7 +104,9 @@ def test_no_policy_gains_from_what_the_log_lacks(algorithm):
     chances = result.policy(np.array(["a"], dtype=object))[0]
     assert chances[2] == 0
     assert chances[0] > 0.95
-    assert result.estimate == pytest.approx(-10, abs=0.5 if algorithm == "cql" else 0.1)
+    # CQL pays α (π/π_b − 1) = α at every step.
+    penalty = result.settings["algorithm.alpha"] if algorithm == "cql" else 0
+    assert result.estimate == pytest.approx(-10 * (1 + penalty), rel=0.01)
 
 
 @pytest.mark.parametrize("algorithm", ["algaedice", "optidice", "lagrangian_pg"])
@@ -153,9 +155,10 @@ def steering_log():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"algorithm": "cql"},
+        {"algorithm": "cql", "algorithm.alpha": 0.1},
         {
             "algorithm": "cql",
+            "algorithm.alpha": 0.1,
             "algorithm.gradient": "all_samples",
             "algorithm.backup": "optimal",
             "algorithm.samples": 3,
