@@ -5,6 +5,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["HF_HUB_OFFLINE"] = "1"
 
+import logging
 import shutil
 import signal
 import sys
@@ -26,6 +27,12 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     for name in ("MLFLOW_TRACKING_URI", "OFFLINE_RL_HOME", "HYDRA_FULL_ERROR"):
         monkeypatch.delenv(name, raising=False)
+    # Hydra can leave a handler on a test's captured output, which is closed once that test ends.
+    root = logging.getLogger()
+    handlers, level = list(root.handlers), root.level
+    yield
+    root.handlers[:] = handlers
+    root.setLevel(level)
 
 
 @pytest.fixture
