@@ -2,6 +2,7 @@ name: file
 path: null
 env: null # a registered Gymnasium id for true values
 time_limit: null # episode length for undiscounted returns
+ignore: null # columns that play no role, whatever their names suggest
 columns: # the file's own names
   episode: null
   step: null
@@ -15,3 +16,4 @@ columns: # the file's own names
   truncated: null
   start: null
   propensity: null
+  weight: null # how many identical episodes a row's episode stands for

@@ -13,7 +13,8 @@ import offline_rl
 from experiments.trust.actors import dope_actor, zoo_actor
 from offline_rl.assessment.truth import Environment, Measured
 from offline_rl.core.files import staged, workspace
-from offline_rl.data.assemble import Rows, assemble
+from offline_rl.data.assemble import assemble
+from offline_rl.data.rows import Rows
 from offline_rl.data.transitions import Dataset, Origin, Transitions
 from offline_rl.methods.fit import fit
 from offline_rl.policies.base import Policy

@@ -12,7 +12,7 @@ from offline_rl.assessment.behavior import behavior_value
 from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.oracle import Oracle
 from offline_rl.assessment.result import Result
-from offline_rl.assessment.verdict import evaluate_with_verdict
+from offline_rl.assessment.verdict import doubted, evaluate_with_verdict
 from offline_rl.data.transitions import Dataset
 from offline_rl.methods.problem import Problem, routed
 from offline_rl.methods.uncertainty import Uncertainty
@@ -45,6 +45,7 @@ def assess(
             for policy in policies
         ]
         whole = evaluations[0].problem
+    evaluations = [doubted(each, dataset.warnings) for each in evaluations]
     seconds = time.process_time() - oracle.seconds - began
 
     best, candidates, selection = evaluations[0], [], None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from offline_rl.assessment.diagnostics import value_scale
-from offline_rl.assessment.result import Caution
+from offline_rl.core.caution import Caution
 from offline_rl.methods.problem import Fit, Problem
 
 UNSUPPORTED_SHARE = 0.03
@@ -105,7 +105,7 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
     if (share := get("unfinished_share", 0)) > TRUNCATED_SHARE:
         yield Caution(
             "truncated",
-            f"{share:.1%} of the rollouts never ended, so their return is cut short. Use gamma below 1.",
+            f"{share:.0%} of the target's episodes seem never to end. Use gamma below 1.",
         )
     if (share := get("truncated_share", 0)) > TRUNCATED_SHARE:
         yield Caution(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from offline_rl.assessment import cautions, diagnostics, intervals, leak, presumptions, rare, support
-from offline_rl.assessment.result import Caution
+from offline_rl.core.caution import Caution
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem

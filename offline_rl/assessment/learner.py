@@ -6,7 +6,7 @@ import numpy as np
 
 from offline_rl.assessment import cautions, presumptions, support, valuation
 from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, method_name
-from offline_rl.assessment.result import Caution
+from offline_rl.core.caution import Caution
 from offline_rl.core.errors import InputError
 from offline_rl.data.transitions import Transitions
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR

@@ -21,7 +21,7 @@ class Oracle:
         """CPU time spent here, which is no part of a fit's cost."""
         if spec.truth.enabled and dataset.origin.env_id and dataset.origin.same_starts:
             try:
-                self._environment = Environment(dataset, spec.truth.episodes)
+                self._environment = Environment(dataset, spec.truth.episodes, spec.force)
             except InputError as error:
                 if spec.dataset.env:
                     raise
@@ -34,7 +34,7 @@ class Oracle:
             began = time.process_time()
             try:
                 self._known[key] = self._environment.value(policy, self._gamma, share)
-            except InputError as error:
+            except Exception as error:  # Whatever the environment does must not cost the run.
                 self._known[key] = None
                 self.notes.append(f"No true value: {error}")
             self.seconds += time.process_time() - began
@@ -44,7 +44,11 @@ class Oracle:
         if self._environment is None or self.value(policy, share) is None:
             return {}
         began = time.process_time()
-        scores = self._environment.scores(policy, share)
+        try:
+            scores = self._environment.scores(policy, share)
+        except Exception as error:
+            scores = {}
+            self.notes.append(f"No return or score: {error}")
         self.seconds += time.process_time() - began
         if not self._scored:
             self.notes.append("No normalised score: the dataset has no reference scores.")

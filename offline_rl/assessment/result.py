@@ -4,19 +4,12 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.caution import Caution
 from offline_rl.core.files import strict
 from offline_rl.policies.base import Policy
 
 FORMAT = 1
 NOT_JSON = ("ratios", "q", "policy")
-
-
-@dataclass(frozen=True)
-class Caution:
-    """A reason not to trust an estimate, and what to do about it."""
-
-    code: str
-    message: str
 
 
 @dataclass(frozen=True, eq=False)

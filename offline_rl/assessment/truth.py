@@ -39,9 +39,9 @@ class Measured(NamedTuple):
 class Environment:
     """Rollouts ignore the time limit, as the estimators do, and use one fixed set of starts."""
 
-    def __init__(self, dataset: Dataset, episodes: int | None) -> None:
+    def __init__(self, dataset: Dataset, episodes: int | None, afresh: bool = False) -> None:
         origin, data = dataset.origin, dataset.transitions
-        self._origin, self._episodes = origin, episodes
+        self._origin, self._episodes, self._afresh = origin, episodes, afresh
         with blame(f"Environment {origin.env_id}"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._simulator = _simulator(origin)
@@ -88,9 +88,10 @@ class Environment:
             episodes,
         )
         cache = workspace() / "truth" / f"{key}.json"
-        if cache.exists():
-            stored = read_json(cache, CACHE_FORMAT)
-            return Measured(stored["value"], stored["stderr"])
+        with suppress(InputError, KeyError, TypeError):  # A missing or damaged file costs only the rollouts.
+            if not self._afresh:
+                stored = read_json(cache, CACHE_FORMAT)
+                return Measured(float(stored["value"]), float(stored["stderr"]))
         with blame(f"Environment {self._origin.env_id}"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             totals = returns(self._simulator, policy, episodes, horizon, gamma, seed=0)

@@ -10,13 +10,11 @@ from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.verdict import VERDICTS, evaluate_with_verdict
 from offline_rl.data.transitions import Transitions
-from offline_rl.estimators.auto import Auto, suits_a_model
-from offline_rl.estimators.model_based import ModelBased
+from offline_rl.estimators.auto import Auto, is_deterministic
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.policies.base import Policy
-from offline_rl.routes.learned_dynamics import dynamics_for
 
 FEWEST_EPISODES = 2
 """In each fold."""
@@ -94,5 +92,4 @@ def _is_deterministic(problem: Problem) -> bool:
         _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
         outcomes = (data.rewards, np.where(data.terminated, -1, data.next_obs))
         return 2 * len(first) <= len(data) and all((each == each[first][pair]).all() for each in outcomes)
-    method = ModelBased()
-    return suits_a_model(data) and dynamics_for(problem.using(method), method.members)[0].deterministic
+    return is_deterministic(problem)

@@ -1,13 +1,14 @@
 """Chooses among a panel of estimators, lets the independent ones check the choice, and gives a verdict."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 
 from offline_rl.assessment import cautions, support
 from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.assessment.evaluation import Evaluation, evaluate
-from offline_rl.assessment.result import Caution
+from offline_rl.core.caution import Caution
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 
@@ -19,6 +20,7 @@ VERDICTS = {
     "cannot_answer": "This log cannot say what the policy is worth, so this number is not vouched for.",
 }
 NO_CHECK = "There was no independent check: no other estimator, with other ways to fail, could judge it."
+MISREAD = "The log may not have been read as it was meant, which no interval allows for. See the warnings."
 NARROWER = 2 / 3
 """A later estimator of the panel takes over if its interval is at most this share of the first's."""
 
@@ -69,6 +71,18 @@ def evaluate_with_verdict(problem: Problem) -> Evaluation:
             for each, role in roles.items()
         ],
     )
+
+
+def doubted(evaluation: Evaluation, doubts: Sequence[Caution]) -> Evaluation:
+    """Every estimator shares the log's reading, so their agreement cannot dispel a doubt about it."""
+    if not doubts:
+        return evaluation
+    verdict, value = evaluation.verdict, evaluation.policy_value
+    if verdict and verdict["code"] in ("reliable", "uncertain"):
+        verdict = {"code": "uncertain", "message": MISREAD}
+    if value and value["verdict"] == "reliable":
+        value = value | {"verdict": "uncertain"}
+    return replace(evaluation, warnings=[*doubts, *evaluation.warnings], verdict=verdict, policy_value=value)
 
 
 def _evaluated(panel: list[tuple[Problem, Fit]]) -> list[Evaluation]:

@@ -35,3 +35,13 @@ def subsample(total: int, most: int, rng: np.random.Generator) -> Array:
     if total <= most:
         return np.arange(total)
     return np.sort(rng.choice(total, most, replace=False))
+
+
+def as_floats(values: Array) -> Array:
+    """Whole numbers become float32 only where that holds them exactly."""
+    if values.dtype.kind == "f":
+        return values
+    small = (
+        values.dtype.itemsize <= 2 or not values.size or max(-int(values.min()), int(values.max())) < 2**24
+    )
+    return values.astype(np.float32 if small else float)

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import sysconfig
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,14 +58,27 @@ def require_format(path: Path, found: int, newest: int) -> None:
         )
 
 
+def user_path(path: str | Path, key: str) -> Path:
+    """A leading ~ stands for a home folder, unless no user has that name or a file does."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{key} must be a path, and is {type(path).__name__}.")
+    return Path(path if os.path.lexists(path) else os.path.expanduser(path))  # noqa: PTH111
+
+
 def existing(path: str | Path, key: str) -> Path:
     """The path that config key ``key`` names, which has to exist."""
-    found = Path(path).expanduser()
-    if not found.exists():
-        raise InputError(f"{key}: {found} does not exist.")
+    found = user_path(path, key)
+    if not os.path.exists(found):  # noqa: PTH110 - Path.exists raises on a name that is too long.
+        raise InputError(f"{key}: {str(found)[:1000]} does not exist.")
     return found
 
 
 def workspace() -> Path:
     """Where run state and caches live: ``$OFFLINE_RL_HOME``, else ``./.offline_rl``."""
     return Path(os.environ.get("OFFLINE_RL_HOME", ".offline_rl")).expanduser().absolute()
+
+
+def is_installed(file: Path) -> bool:
+    """Whether it is a library's, and not the user's own."""
+    packaged = {"site-packages", "dist-packages"} & set(file.parts)
+    return bool(packaged) or file.is_relative_to(sysconfig.get_path("stdlib"))

@@ -1,71 +1,34 @@
 """From rows as a reader found them to validated ``Transitions``."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
 from offline_rl.data import limits
+from offline_rl.data.corrections import survivor_weights, tamed
+from offline_rl.data.rows import Rows, first_rows
 from offline_rl.data.spaces import Labels, Space, Vectors
+from offline_rl.data.structure import read_structure
 from offline_rl.data.transitions import Dataset, Transitions
-
-
-@dataclass
-class Rows:
-    """Rows ordered by episode and step. ``action_space`` None means: bounded by what was logged."""
-
-    observation_space: Space
-    action_space: Space | None
-    obs: Array
-    actions: Array
-    rewards: Array
-    terminated: Array
-    episode: Array
-    next_obs: Array | None = None
-    next_missing: Array | None = None
-    """Rows whose entry in ``next_obs`` was left blank."""
-    propensities: Array | None = None
-    observation_only: Array | None = None
-    """Rows that close an episode with an observation and no action."""
-    followed: Array | None = None
-    """False where the next row is not the next step, as after a gap in the step numbers."""
-    extra_columns: dict[str, Array] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    locate: Callable[[int], str] = lambda row: f"row {row}"
-
-
-def episodes_from_ends(ends: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(ends[:-1])]).astype(np.int64)
 
 
 def assemble(name: str, rows: Rows) -> Dataset:
     if not len(rows.rewards):
         raise InputError(f"{name} holds no transitions.")
     limits.require_within(name, len(rows.rewards), limits.MAX_ROWS, "rows")
-    terminated = rows.terminated.copy()
-    followed = np.append(rows.episode[1:] == rows.episode[:-1], False)
-    if rows.followed is not None:
-        followed &= rows.followed
-    keep = np.ones(len(terminated), dtype=bool)
-    if rows.observation_only is not None:
-        keep &= ~rows.observation_only
-        # A closing row's flag describes the step that led to it.
-        terminated[:-1] |= (rows.observation_only & terminated)[1:] & followed[:-1]
-
-    notes = []
-    too_late = _after_termination(terminated, rows.episode) & keep
-    if too_late.any():
-        notes.append(f"Dropped {too_late.sum():,} rows that follow their episode's termination.")
-    keep &= ~too_late
-    _, position = np.unique(rows.episode[keep], return_inverse=True)
-    returns = np.bincount(position, rows.rewards[keep])
-    next_obs, unknown = _next_states(rows, followed)
-    cut_off = keep & unknown & ~terminated
-    if cut_off.any():
-        notes.append(f"Dropped {cut_off.sum():,} cut-off rows, whose next state is unknown.")
-    keep &= ~cut_off
+    reading = read_structure(rows)
+    weights = np.ones(len(rows.rewards)) if rows.weights is None else rows.weights
+    reading.drop(weights == 0, "rows of weight 0")
+    returns = np.bincount(
+        np.cumsum(first_rows(reading.episode[reading.keep])) - 1, rows.rewards[reading.keep]
+    )
+    marked = None if reading.starts is None else reading.starts & reading.keep
+    next_obs, unknown = _next_states(rows, reading.followed)
+    cut_off = reading.keep & unknown & ~reading.terminated
+    reading.drop(cut_off, "cut-off rows, whose next state is unknown")
+    keep, obs, actions = reading.keep, rows.obs, rows.actions
     if not keep.any():
         raise InputError(
             f"{name}: no row has a known next state. Add next states, or mark the rows that "
@@ -73,27 +36,34 @@ def assemble(name: str, rows: Rows) -> Dataset:
         )
 
     _validate(name, rows, next_obs, keep)
+    if rows.evidence:
+        obs = tamed(rows, reading, obs, rows.observation_space, "obs", clip=True)
+        next_obs = tamed(rows, reading, next_obs, rows.observation_space, "next_obs", clip=True)
+        tamed(rows, reading, actions, rows.action_space, "action", clip=False)
+        tamed(rows, reading, rows.rewards, None, "reward", clip=False)
     kept = slice(None) if keep.all() else keep  # A slice copies nothing.
-    begins = np.diff(rows.episode[kept], prepend=rows.episode[kept][0] - 1) != 0
+    begins = first_rows(reading.episode[kept])
     episode = np.cumsum(begins) - 1
-    obs, actions = rows.obs[kept], rows.actions[kept]
     transitions = Transitions(
         observation_space=rows.observation_space,
-        action_space=_bounded(rows.action_space, actions),
-        obs=obs,
-        actions=actions,
+        action_space=_bounded(rows.action_space, actions[kept]),
+        obs=obs[kept],
+        actions=actions[kept],
         rewards=np.asarray(rows.rewards[kept], dtype=float),
         next_obs=next_obs[kept],
-        terminated=terminated[kept],
+        terminated=reading.terminated[kept],
         episode=episode,
-        weights=np.ones(len(episode)),
-        starts=obs[begins],
-        start_weights=np.ones(begins.sum()),
+        weights=survivor_weights(rows, reading, cut_off, weights)[kept],
+        starts=obs[kept][begins],
+        start_weights=weights[kept][begins],
         start_episode=episode[begins],
         propensities=None if rows.propensities is None else rows.propensities[kept],
     )
+    if marked is not None and marked.any():
+        transitions = transitions.with_starts(obs[marked], weights[marked])
     extra = {column: values[kept] for column, values in rows.extra_columns.items()}
-    dataset = Dataset(name, transitions, returns, (*rows.notes, *notes), extra_columns=extra)
+    notes, warnings = (*rows.notes, *reading.notes), (*rows.warnings, *reading.warnings)
+    dataset = Dataset(name, transitions, returns, notes, extra_columns=extra, warnings=warnings)
     if not extra:  # Only these columns are checked later, and locating keeps the whole file alive.
         return dataset
     return replace(dataset, locate=lambda row: rows.locate(int(np.flatnonzero(keep)[row])))
@@ -108,13 +78,6 @@ def _next_states(rows: Rows, followed: Array) -> tuple[Array, Array]:
         return derived, ~followed
     derived[~rows.next_missing] = rows.next_obs[~rows.next_missing]
     return derived, rows.next_missing & ~followed
-
-
-def _after_termination(terminated: Array, episode: Array) -> Array:
-    before = np.cumsum(terminated) - terminated
-    begins = np.diff(episode, prepend=episode[0] - 1) != 0
-    after: Array = before > before[begins][np.cumsum(begins) - 1]
-    return after
 
 
 def _bounded(space: Space | None, actions: Array) -> Space:

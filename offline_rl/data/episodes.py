@@ -15,6 +15,7 @@ class Marks:
 
     ids: Array | None
     steps: Array | None
+    """Infinite where a closing row has none."""
     starts: Array | None
     terminated: Array | None
     truncated: Array | None
@@ -33,6 +34,7 @@ class Order:
     terminated: Array
     last: Array
     followed: Array
+    steps: Array | None
     notes: tuple[str, ...]
 
     def to_file_order(self, values: Array) -> Array:
@@ -47,9 +49,12 @@ def order_rows(marks: Marks, sheet: Sheet) -> Order:
     rows = np.lexsort((ids,) if marks.steps is None else (marks.steps, ids))
     episode = ids[rows]
     last = np.append(episode[1:] != episode[:-1], True)
-    followed = ~last
+    followed, steps = ~last, None
     if marks.steps is not None:
-        strides = np.append(np.diff(marks.steps[rows]), 1)
+        steps = marks.steps[rows]
+        if (unnumbered := np.flatnonzero(np.isinf(steps))).size:
+            steps[unnumbered] = np.nan_to_num(steps[unnumbered - 1], posinf=0) + 1
+        strides = np.append(np.diff(steps), 1)
         if (repeated := followed & (strides == 0)).any():
             first, second = rows[repeated.argmax() :][:2]
             raise InputError(
@@ -59,16 +64,18 @@ def order_rows(marks: Marks, sheet: Sheet) -> Order:
         # Only a counter can show that a step is missing; timestamps may be spaced anyhow.
         if followed.any() and np.median(strides[followed]) == 1:
             followed &= strides == 1
+        elif marks.next_obs is not None and (strides[followed] % 1 == 0).all():
+            followed[:-1] &= (strides[:-1] == 1) | ~breaks_in_chain(marks.obs[rows], marks.next_obs[rows])
     if marks.truncated is not None:
         followed &= ~marks.truncated[rows] | np.append(marks.closing[rows][1:], False)
 
     if marks.terminated is not None:
-        return Order(rows, episode, marks.terminated[rows], last, followed, ())
+        return Order(rows, episode, marks.terminated[rows], last, followed, steps, ())
     if last.all() and marks.next_obs is None and marks.truncated is None:
         note = "No row has a successor, so each is read as a one-step episode (a bandit log)."
-        return Order(rows, episode, np.ones(count, dtype=bool), last, followed, (note,))
+        return Order(rows, episode, np.ones(count, dtype=bool), last, followed, steps, (note,))
     note = "There is no terminated column, so every episode is read as truncated."
-    return Order(rows, episode, np.zeros(count, dtype=bool), last, followed, (note,))
+    return Order(rows, episode, np.zeros(count, dtype=bool), last, followed, steps, (note,))
 
 
 def _beginnings(marks: Marks) -> Array:
@@ -77,9 +84,18 @@ def _beginnings(marks: Marks) -> Array:
     flags = [flag for flag in (marks.terminated, marks.truncated) if flag is not None]
     ends = np.any([marks.closing, *flags], axis=0)[:-1] & ~marks.closing[1:]
     if marks.steps is not None:
-        ends |= np.diff(marks.steps) <= 0
+        ends |= marks.steps[1:] <= marks.steps[:-1]
     elif marks.next_obs is not None:
-        ends |= (marks.next_obs[:-1] != marks.obs[1:]).reshape(len(ends), marks.obs[0].size).any(axis=1)
+        ends |= breaks_in_chain(marks.obs, marks.next_obs) & ~marks.closing[1:]
     elif not flags and not marks.closing.any():
         ends[:] = True
     return np.append(True, ends)
+
+
+def breaks_in_chain(obs: Array, next_obs: Array) -> Array:
+    """For each row but the last. Rounding is no break: one of the two may have been stored as float32."""
+    now, promised = obs[1:].reshape(len(obs) - 1, obs[0].size), next_obs[:-1].reshape(-1, obs[0].size)
+    breaks = (now != promised).any(axis=1)
+    if obs.ndim > 1:
+        breaks[breaks] = ~np.isclose(now[breaks], promised[breaks], rtol=1e-6, atol=0).all(axis=1)
+    return np.asarray(breaks)

@@ -6,10 +6,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from offline_rl.core.arrays import Array
+from offline_rl.core.arrays import Array, as_floats
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data import limits
-from offline_rl.data.assemble import Rows, assemble, episodes_from_ends
+from offline_rl.data.assemble import assemble
+from offline_rl.data.episodes import breaks_in_chain
+from offline_rl.data.rows import Evidence, Rows, episodes_from_ends
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.data.transitions import Dataset
 
@@ -36,6 +38,10 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
     with h5py.File(path, "r") as file:
         size = sum(item.nbytes for item in file.values() if isinstance(item, h5py.Dataset))
         limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
+        if "episode_0" in file:
+            raise InputError(f"{path} is part of a Minari dataset. Open its folder with dataset=minari.")
+        rewards = (item for name, item in file.items() if name.startswith("rewards"))
+        limits.require_within(path, sum(item.size for item in rewards), limits.MAX_ROWS, "rows")
         if "observations_0" not in file:
             wanted = (*REQUIRED, *OPTIONAL, "discrete_action")
             return {name: np.asarray(file[name][()]) for name in wanted if name in file}
@@ -66,11 +72,15 @@ def _rows(path: Path, arrays: dict[str, Array]) -> Rows:
         return np.asarray(values == 1)
 
     terminated = flag("terminals")
-    ends = flag("episode_terminals") if "episode_terminals" in arrays else terminated
-    ends = ends | flag("timeouts") if "timeouts" in arrays else ends
+    truncated = flag("timeouts") if "timeouts" in arrays else None
+    has_ids = "episode_terminals" in arrays
+    ends = flag("episode_terminals") if has_ids else terminated
+    ends = ends if truncated is None else ends | truncated
     states = [arrays[name] for name in ("observations", "next_observations") if name in arrays]
     space, obs = _interpret(states, discrete=None)
-    action_space, (actions,) = _interpret([arrays["actions"]], discrete)
+    action_space, (actions,) = _interpret([arrays["actions"]], _discrete(arrays["actions"], discrete))
+    if len(obs) > 1 and not has_ids:
+        ends = ends | np.append(breaks_in_chain(*obs), False)
     return Rows(
         space,
         action_space,
@@ -81,14 +91,22 @@ def _rows(path: Path, arrays: dict[str, Array]) -> Rows:
         episode=episodes_from_ends(ends),
         next_obs=obs[1] if len(obs) > 1 else None,
         propensities=arrays["propensities"].reshape(count) if "propensities" in arrays else None,
+        evidence=Evidence(has_ids, truncated=truncated, ordered=has_ids),
     )
 
 
-def _interpret(arrays: list[Array], discrete: Array | None) -> tuple[Space, list[Array]]:
+def _discrete(actions: Array, said: Array | None) -> bool | None:
+    """d3rlpy calls any whole-numbered actions discrete, but its own discrete ones count from 0."""
+    if said is None:
+        return None
+    return bool(said) and bool((actions >= 0).all() and (actions % 1 == 0).all())
+
+
+def _interpret(arrays: list[Array], discrete: bool | None) -> tuple[Space, list[Array]]:
     """Unless the file says otherwise, one column of integers holds labels."""
     tables = [values.reshape(len(values), -1) for values in arrays]
     width, kind = tables[0].shape[1], tables[0].dtype.kind
-    if width == 1 and (kind in "iub" if discrete is None else bool(discrete)):
-        labels, codes = np.unique(np.concatenate(tables).astype(np.int64), return_inverse=True)
-        return Labels(tuple(labels.tolist())), np.split(codes.ravel(), len(tables))
-    return Vectors.unbounded(width), [t if kind == "f" else t.astype(np.float32) for t in tables]
+    if width == 1 and (kind in "iub" if discrete is None else discrete):
+        labels, codes = np.unique(np.concatenate(tables), return_inverse=True)
+        return Labels(tuple(map(int, labels.tolist()))), np.split(codes.ravel(), len(tables))
+    return Vectors.unbounded(width), [as_floats(table) for table in tables]

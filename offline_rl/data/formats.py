@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import re
 import warnings
@@ -123,9 +124,15 @@ def _read_parquet(path: Path, source: Any) -> pd.DataFrame:
 
 
 def _read_json(content: bytes) -> pd.DataFrame:
+    listed = content.lstrip().startswith(b"[")
+    if re.search(rb"[:\s]-?\d{16,}\s*[,}]", content):  # Beside a null, pandas would round such an id.
+        records = (
+            json.loads(content) if listed else map(json.loads, filter(bytes.strip, content.splitlines()))
+        )
+        return pd.DataFrame(list(records), dtype=object)
     return pd.read_json(
         io.TextIOWrapper(io.BytesIO(content), "utf-8"),  # Which also accepts any line ending.
-        lines=not content.lstrip().startswith(b"["),
+        lines=not listed,
         dtype=False,
         convert_dates=False,
         precise_float=True,
@@ -138,7 +145,7 @@ def _read_delimited(name: str, content: bytes, layout: Layout) -> Sheet:
         raise InputError(f"{name} is empty.")
     line, delimiter, headers = _find_header(name, lines, layout)
     keys = [key(header) for header in headers]
-    sample = csv.reader((row.decode(errors="ignore") for row in lines[line + 1 :]), delimiter=delimiter)
+    sample = csv.reader(map(_sampled, lines[line + 1 :]), delimiter=delimiter)
     numbers = (cell for row in sample for k, cell in zip(keys, row, strict=False) if layout.is_number(k))
     # Text is slower to convert, so it is kept for files in which 1.234 may not be a decimal.
     as_text = delimiter == ";" or layout.decimal == "," or any("," in cell for cell in numbers)
@@ -176,12 +183,20 @@ def _read_delimited(name: str, content: bytes, layout: Layout) -> Sheet:
     return Sheet(name, frame, layout, None if delimiter == ";" else ".")
 
 
+def _sampled(line: bytes) -> str:
+    """For the csv module, which refuses a long cell, or a quotation that runs on over many lines."""
+    text = line.decode(errors="ignore")
+    if len(text) > csv.field_size_limit():
+        text = re.sub(r'"[^"]{10000,}"|[^",;\t|]{10000,}', "", text)
+    return text if text.count('"') % 2 == 0 else text.replace('"', "")
+
+
 def _find_header(name: str, lines: list[bytes], layout: Layout) -> tuple[int, str, list[str]]:
     """The line and delimiter that give the most known column names. Titles above it are skipped."""
     best: tuple[int, int, str, list[str]] = (0, 0, ",", [])
     for line, raw in enumerate(lines[:HEADER_SEARCH_LINES]):
         for delimiter in DELIMITERS:
-            text = raw.decode(errors="ignore").lstrip("#")
+            text = _sampled(raw).lstrip("#")
             headers = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             known = {k for k in map(key, headers) if layout.is_label(k) or layout.is_number(k)}
             if len(known) > best[0]:

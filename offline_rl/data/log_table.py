@@ -3,108 +3,38 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
-from offline_rl.data.assemble import Rows, assemble
-from offline_rl.data.episodes import Marks, order_rows
-from offline_rl.data.sheet import BLANK, Layout, Sheet, key
+from offline_rl.data import ignored_columns
+from offline_rl.data.assemble import assemble
+from offline_rl.data.columns import Columns
+from offline_rl.data.episodes import Marks, Order, order_rows
+from offline_rl.data.rows import Evidence, Rows
+from offline_rl.data.sheet import BLANK, Sheet, key
 from offline_rl.data.spaces import Labels, Space, Vectors, positions
 from offline_rl.data.transitions import Dataset, Transitions
 from offline_rl.spec.schema import ColumnsSpec, DatasetSpec
 
-LABEL_ROLES = ("episode", "state", "next_state", "action", "terminated", "truncated", "start")
-NUMBER_ROLES = ("step", "reward", "propensity", "obs", "next_obs", "weight")
 VAGUE_END_FLAGS = ("done", "dones", "terminal", "terminals", "terminations", "is_terminal")
-MOST_FRACTIONAL_LABELS = 50
 
 
-def log_layout(spec: DatasetSpec, extra: Sequence[str] = ()) -> Layout:
-    labels: set[str] = set()
-    numbers = {key(name) for name in extra}
-    for role in (*LABEL_ROLES, *NUMBER_ROLES):
-        mapped = getattr(spec.columns, role, None) or role
-        if isinstance(mapped, list):
-            numbers.update(map(key, mapped))
-        else:
-            (labels if role in LABEL_ROLES else numbers).add(key(mapped))
-    pattern = re.compile(r"(obs|nextobs|action)\d+|target.+")
-    return Layout(
-        lambda column: column in labels - numbers,
-        lambda column: column in numbers or bool(pattern.fullmatch(column)),
-        spec.decimal,
-        spec.encoding,
-    )
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Finds each role's columns in a sheet."""
-
-    sheet: Sheet
-    mapping: ColumnsSpec
-
-    def one(self, role: str) -> str | None:
-        mapped = getattr(self.mapping, role)
-        if isinstance(mapped, str):
-            return self.sheet.require(mapped, f"It was named by dataset.columns.{role}.")
-        return None if mapped else self.sheet.find(role)
-
-    def required(self, role: str) -> str:
-        return self.one(role) or self.sheet.require(role, f"Set dataset.columns.{role}=NAME.")
-
-    def vector(self, role: str, label_role: str) -> list[str]:
-        """Empty where the role is played by a column of labels."""
-        mapped = getattr(self.mapping, role)
-        if isinstance(mapped, list):
-            return [self.sheet.require(n, f"It was named by dataset.columns.{role}.") for n in mapped]
-        if getattr(self.mapping, label_role):
-            return []
-        numbered = self.sheet.numbered(role)
-        if numbered and self.sheet.find(label_role):
-            raise InputError(
-                f"{self.sheet.name} has both {label_role} and {numbered[0]}. "
-                f"Choose with dataset.columns.{label_role}={label_role} or a list in "
-                f"dataset.columns.{role}."
-            )
-        return numbered
-
-    def flags(self, role: str) -> Array | None:
-        column = self.one(role)
-        return self.sheet.flags(column) if column else None
-
-    def matrix(self, names: list[str], needed: Array | None = None) -> Array:
-        return np.column_stack([self.sheet.numbers(name, needed) for name in names])
-
-    def labels(self, names: list[str], needed: Array, role: str) -> tuple[Labels, list[Array]]:
-        """``needed`` applies to the first of the columns."""
-        space, codes = self.sheet.labels(*names)
-        if (missing := (codes[0] == BLANK) & needed).any():
-            self.sheet.refuse(names[0], missing, "it needs a value")
-        texts = (label for label in space.labels if isinstance(label, str))
-        fractions = sum(bool(re.fullmatch(r"-?\d*(\.\d+|,\d{3,})(e-?\d+)?", t)) for t in texts)
-        if role != "episode" and fractions > MOST_FRACTIONAL_LABELS:
-            raise InputError(
-                f"{self.sheet.name}: {names[0]} holds real numbers, not labels. "
-                f"To read it as continuous, set 'dataset.columns.{role}=[{names[0]}]'."
-            )
-        return space, codes
-
-
-def read_log(sheet: Sheet, mapping: ColumnsSpec, extra: Sequence[str] = ()) -> Dataset:
-    columns = Columns(sheet, mapping)
+def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Dataset:
+    ignored = [sheet.require(name, "It was named by dataset.ignore.") for name in spec.ignore or ()]
+    columns = Columns(sheet, spec.columns, ignored)
     reward = columns.required("reward")
     action_names = columns.vector("action", "action")
-    unacted = sheet.blank(action_names[0] if action_names else columns.required("action"))
-    space, obs, next_obs, next_missing = _states(columns)
+    acted = action_names[0] if action_names else columns.required("action")
+    _erase_missing_closers(columns, acted)
+    unacted = sheet.blank(acted)
+    space, obs, next_obs, next_missing, stateless = _states(columns, unacted)
     marks = _marks(columns, unacted, obs, next_obs)
     order = order_rows(marks, sheet)
     if (stray := order.to_file_order(unacted[order.rows] & ~order.last)).any():
-        column = action_names[0] if action_names else columns.required("action")
-        sheet.refuse(column, stray, "only the row that closes an episode may lack an action")
+        sheet.refuse(acted, stray, "only the row that closes an episode may lack an action")
 
     action_space: Space
     if action_names:
@@ -112,9 +42,7 @@ def read_log(sheet: Sheet, mapping: ColumnsSpec, extra: Sequence[str] = ()) -> D
         actions = columns.matrix(action_names, ~unacted)
     else:
         action_space, (actions,) = columns.labels([columns.required("action")], ~unacted, "action")
-    rewards = sheet.numbers(reward, ~unacted)
-    if (rewards[unacted] != 0).any():
-        sheet.refuse(reward, unacted & (rewards != 0), "a row without an action earns no reward")
+    rewards, followed, notes = _outcomes(sheet, reward, order, unacted, stateless)
     propensity = columns.one("propensity")
     carried = [sheet.require(name) for name in extra] or [
         header for header in sheet.headers if re.match(r"(?i)target[\s_]\S", header)
@@ -128,20 +56,75 @@ def read_log(sheet: Sheet, mapping: ColumnsSpec, extra: Sequence[str] = ()) -> D
         action_space,
         obs=obs[order.rows],
         actions=actions[order.rows],
-        rewards=rewards[order.rows],
+        rewards=rewards,
         terminated=order.terminated,
         episode=order.episode,
         next_obs=ordered(next_obs),
         next_missing=ordered(next_missing),
         propensities=ordered(sheet.numbers(propensity, ~unacted) if propensity else None),
         observation_only=unacted[order.rows],
-        followed=order.followed,
+        followed=followed,
+        weights=_weights(columns, order, unacted),
+        evidence=Evidence(
+            marks.ids is not None, order.steps, ordered(marks.starts), ordered(marks.truncated)
+        ),
         # Gaps stay NaN here: they matter only if policy=columns reads these columns.
         extra_columns={name: sheet.numbers_or_nan(name)[order.rows] for name in carried},
-        notes=(*order.notes, *_lookalikes(space), *_lookalikes(action_space)),
+        notes=(*order.notes, *notes, *_lookalikes(space), *_lookalikes(action_space)),
         locate=lambda row: sheet.locate(int(order.rows[row])),
     )
-    return assemble(sheet.name, rows)
+    roles = ("episode", "step", "terminated", "truncated", "start", "weight", "propensity")
+    played = [role for role in roles if columns.one(role)] + ["next"] * (next_obs is not None)
+    unused = [header for header in sheet.unread if columns.unless_ignored(header)]
+    found = ignored_columns.remarks(sheet, unused, played, isinstance(space, Vectors))
+    dataset = assemble(sheet.name, replace(rows, warnings=found.warnings))
+    return replace(dataset, notes=(*dataset.notes, *found.notes))
+
+
+def _erase_missing_closers(columns: Columns, acted: str) -> None:
+    """NA is a missing action if it only ever closes an episode. Anywhere else it is a label."""
+    sheet = columns.sheet
+    missing = sheet.spelt_missing(acted)
+    if missing.any():
+        nothing = np.zeros(len(sheet), dtype=np.int64)
+        order = order_rows(_marks(columns, sheet.blank(acted), nothing, None, missing), sheet)
+        if (missing[order.rows] & (~order.last | np.append(True, order.last[:-1]))).any():
+            return
+    if (closing := missing | sheet.blank(acted)).any():
+        roles = ("state", "next_state", "reward", "step", "propensity", "weight")
+        vectors = [*columns.vector("obs", "state"), *columns.vector("action", "action")]
+        for column in {acted, *vectors, *filter(None, map(columns.one, roles))}:
+            sheet.erase(column, closing & sheet.spelt_missing(column))
+
+
+def _outcomes(
+    sheet: Sheet, column: str, order: Order, unacted: Array, stateless: Array
+) -> tuple[Array, Array, tuple[str, ...]]:
+    """The ordered rewards, with a closing row's moved to the step before it, and which rows are followed."""
+    rewards, closing = sheet.numbers(column, ~unacted | ~sheet.blank(column))[order.rows], unacted[order.rows]
+    paid = np.flatnonzero(closing & (rewards != 0))
+    if (alone := paid[(paid == 0) | ~order.followed[paid - 1]]).size:
+        rows = np.isin(np.arange(len(sheet)), order.rows[alone])
+        sheet.refuse(column, rows, "a row without an action must follow the step that earned it")
+    rewards[paid - 1] += rewards[paid]
+    # A closing row without a state tells of nothing that follows, unless that is the end.
+    blind = np.append((stateless[order.rows] & ~order.terminated)[1:], False)
+    note = f"{len(paid):,} closing rows hold a reward, which is added to that of the step before."
+    return rewards, order.followed & ~blind, (note,) * bool(len(paid))
+
+
+def _weights(columns: Columns, order: Order, unacted: Array) -> Array | None:
+    sheet, column = columns.sheet, columns.one("weight")
+    if column is None:
+        return None
+    weights = sheet.numbers(column, ~unacted)
+    if (weights < 0).any() or not weights.any():
+        sheet.refuse(column, weights < 0, "weights must be 0 or more, and not all 0")
+    weights, acted = weights[order.rows], ~unacted[order.rows]
+    if (uneven := np.append(False, (np.diff(weights) != 0) & ~order.last[:-1]) & acted).any():
+        sheet.refuse(column, order.to_file_order(uneven), "all the rows of an episode need the same weight")
+    # Fractions count nothing, and the log is no larger or smaller for them.
+    return np.asarray(weights / weights[weights > 0].mean() if (weights % 1).any() else weights)
 
 
 def read_starts(sheet: Sheet, mapping: ColumnsSpec, data: Transitions) -> Transitions:
@@ -167,45 +150,61 @@ def read_starts(sheet: Sheet, mapping: ColumnsSpec, data: Transitions) -> Transi
     return data.with_starts(starts, weights)
 
 
-def _states(columns: Columns) -> tuple[Space, Array, Array | None, Array | None]:
+def _states(columns: Columns, closing: Array) -> tuple[Space, Array, Array | None, Array | None, Array]:
+    """With the next states, the rows that lack one, and the closing rows that lack a state."""
     sheet = columns.sheet
     if names := columns.vector("obs", "state"):
-        space, obs = Vectors.unbounded(len(names), names), columns.matrix(names)
+        stateless = closing & sheet.blank(names[0])
+        space, obs = Vectors.unbounded(len(names), names), columns.matrix(names, ~stateless)
+        obs[stateless] = obs[stateless.argmin()]
         next_names = columns.vector("next_obs", "next_state")
         if not next_names:
-            return space, obs, None, None
+            return space, obs, None, None, stateless
         if len(next_names) != len(names):
             raise InputError(f"{sheet.name} has {len(names)} obs and {len(next_names)} next_obs columns.")
         missing = np.all([sheet.blank(name) for name in next_names], axis=0)
-        return space, obs, columns.matrix(next_names, ~missing), missing if missing.any() else None
+        return space, obs, columns.matrix(next_names, ~missing), missing if missing.any() else None, stateless
     names = [name for name in (columns.required("state"), columns.one("next_state")) if name]
-    labels, codes = columns.labels(names, np.ones(len(sheet), dtype=bool), "obs")
+    labels, codes = columns.labels(names, ~closing, "obs")
+    stateless = codes[0] == BLANK
     if len(codes) == 1:
-        return labels, codes[0], None, None
+        return labels, codes[0].clip(0), None, None, stateless
     missing = codes[1] == BLANK
-    return labels, codes[0], codes[1], missing if missing.any() else None
+    return labels, codes[0].clip(0), codes[1], missing if missing.any() else None, stateless
 
 
-def _marks(columns: Columns, unacted: Array, obs: Array, next_obs: Array | None) -> Marks:
+def _marks(
+    columns: Columns, unacted: Array, obs: Array, next_obs: Array | None, unnumbered: Array | None = None
+) -> Marks:
+    """``unnumbered`` rows may yet turn out to be closing ones, and so may lack a step."""
     sheet = columns.sheet
     terminated, truncated = columns.flags("terminated"), columns.flags("truncated")
-    vague = next(filter(None, map(sheet.find, VAGUE_END_FLAGS)), None)
+    vague = next(filter(columns.unless_ignored, map(sheet.find, VAGUE_END_FLAGS)), None)
     if terminated is None and vague and vague != columns.one("truncated"):
         raise InputError(
             f"{sheet.name}: column {vague} may mean that nothing follows, or that the record "
             f"stops. Set dataset.columns.terminated={vague} or dataset.columns.truncated={vague}."
         )
     ids, step = columns.one("episode"), columns.one("step")
-    unmapped = [h for h in sheet.headers if re.match(r"episode|traj", key(h)) and h != ids]
+    unmapped = [
+        h
+        for h in sheet.headers
+        if re.match(r"episode|traj", key(h)) and h != ids and columns.unless_ignored(h)
+    ]
     if ids is None and unmapped and unmapped[0] not in columns.mapping.model_dump().values():
         raise InputError(
             f"{sheet.name}: if column {unmapped[0]} identifies episodes, set "
             f"dataset.columns.episode={unmapped[0]}; otherwise map it to its role or rename it."
         )
-    everywhere = np.ones(len(sheet), dtype=bool)
+    everywhere, optional = (
+        np.ones(len(sheet), dtype=bool),
+        unacted if unnumbered is None else unacted | unnumbered,
+    )
+    if step and optional.any():
+        sheet.erase(step, optional & sheet.spelt_missing(step))
     return Marks(
         ids=columns.labels([ids], everywhere, "episode")[1][0] if ids else None,
-        steps=sheet.times(step) if step else None,
+        steps=sheet.times(step, optional) if step else None,
         starts=columns.flags("start"),
         terminated=terminated,
         truncated=truncated,

@@ -18,7 +18,7 @@ from offline_rl.core.files import staged
 def folder_of(dataset_id: str) -> Path:
     if not re.fullmatch(r"([\w-]+/)*[\w-]+-v\d+", dataset_id):
         raise InputError(f"dataset.id={dataset_id} is no Minari id, such as D4RL/door/human-v2.")
-    return Path(get_dataset_path(dataset_id))
+    return Path(get_dataset_path(dataset_id)).absolute()
 
 
 def lock_for(dataset_id: str) -> FileLock:
@@ -37,7 +37,7 @@ def fetch(dataset_id: str) -> Path:
 
 def _download(dataset_id: str, folder: Path) -> None:
     # Minari takes any existing folder for a finished download, so it fills another root first.
-    root = get_dataset_path()
+    root = get_dataset_path().absolute()
     subject = f"dataset.id={dataset_id} is not in {root}, and its download failed"
     with staged(folder) as draft, blame(subject), redirect_stdout(StringIO()):
         scratch = draft.parent / ".root"

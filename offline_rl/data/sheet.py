@@ -16,6 +16,7 @@ from offline_rl.data import cells
 from offline_rl.data.spaces import Label, Labels, positions, sorted_labels
 
 BLANK = -1
+MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 
 
 def key(name: object) -> str:
@@ -42,11 +43,17 @@ class Sheet:
         self.name = name
         self.headers = [str(header).strip() for header in frame.columns]
         self._frame = frame.set_axis(range(len(self.headers)), axis=1)
+        self._by_key: dict[str, list[str]] = {}
+        self._position: dict[str, int] = {}
+        for position, header in enumerate(self.headers):
+            self._by_key.setdefault(key(header), []).append(header)
+            self._position.setdefault(header, position)
+        self._read: set[str] = set()
         self._layout, self._usual_decimal = layout, usual_decimal
         empty = np.ones(len(frame), dtype=bool)
-        for position in self._frame:
-            if empty.any():
-                empty &= _blank(self._frame[position])
+        for position in range(len(self.headers)):
+            if not (empty := empty & _blank(self._frame[position])).any():
+                break
         if empty.any():
             self._frame = self._frame[~empty]
         if not len(self):
@@ -57,7 +64,7 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The file's spelling of column ``name``."""
-        similar = [header for header in self.headers if key(header) == key(name)]
+        similar = self._by_key.get(key(name), [])
         if len(similar) > 1 and similar.count(name) != 1:
             raise InputError(f"{self.name} has several columns called {name}: {similar}.")
         return name if name in similar else next(iter(similar), None)
@@ -91,6 +98,31 @@ class Sheet:
     def blank(self, column: str) -> Array:
         return _blank(self._column(column))
 
+    def spelt_missing(self, column: str) -> Array:
+        """Cells that hold what R, SQL or pandas write for a missing value."""
+        series = self._column(column)
+        if pd.api.types.is_numeric_dtype(series):
+            return np.zeros(len(series), dtype=bool)
+        codes, distinct = pd.factorize(series)
+        return np.asarray(np.array([*(str(cell).strip() in MISSING for cell in distinct), False])[codes])
+
+    def erase(self, column: str, rows: Array) -> None:
+        if rows.any():
+            self._frame[self._position[column]] = self._column(column).mask(rows)
+
+    @property
+    def unread(self) -> list[str]:
+        return [header for header in self.headers if header not in self._read]
+
+    def distinct(self, column: str) -> int:
+        """How many values the column has, a blank among them."""
+        series = self._column(column)
+        return int((series.astype(str) if series.dtype == object else series).nunique(dropna=False))
+
+    def is_numeric(self, column: str) -> bool:
+        sample = self._column(column).head(1000).dropna()
+        return len(sample) > 0 and bool(cells.tidy_numbers(sample).str.fullmatch(r"[-+.,\deE]+").all())
+
     def numbers_or_nan(self, column: str) -> Array:
         series = self._column(column)
         if pd.api.types.is_numeric_dtype(series):
@@ -106,15 +138,19 @@ class Sheet:
             self.refuse(column, wrong, "it must be a finite number")
         return np.where(bad, 0.0, values)
 
-    def times(self, column: str) -> Array:
-        """Numbers, or ISO dates as numbers."""
-        series = self._column(column)
-        if not re.match(r"\s*\d{4}-\d\d-\d\d", str(series.iloc[0])):
-            return self.numbers(column)
-        moments = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
-        if moments.isna().any():
-            self.refuse(column, moments.isna().to_numpy(), "it must be an ISO date like the first")
-        return moments.astype("int64").to_numpy()
+    def times(self, column: str, optional: Array) -> Array:
+        """Numbers, or ISO dates as numbers. A blank in an ``optional`` row comes after every other."""
+        series, blank = self._column(column), self.blank(column) & optional
+        if re.match(r"\s*\d{4}-\d\d-\d\d", str(series.iloc[0])):
+            moments = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
+            if (wrong := moments.isna().to_numpy() & ~blank).any():
+                self.refuse(column, wrong, "it must be an ISO date like the first")
+            values = moments.fillna(moments.iloc[0]).astype("int64").to_numpy()
+        elif pd.api.types.is_integer_dtype(series) and not series.hasnans:
+            values = series.to_numpy(dtype=np.int64)  # As floats, nanoseconds would collide.
+        else:
+            values = self.numbers(column, ~blank)
+        return np.where(blank, np.inf, values) if blank.any() else values
 
     def flags(self, column: str) -> Array:
         codes, distinct = pd.factorize(self._column(column))
@@ -135,7 +171,8 @@ class Sheet:
         ]
 
     def _column(self, header: str) -> "pd.Series[Any]":
-        return self._frame[self.headers.index(header)]
+        self._read.add(header)
+        return self._frame[self._position[header]]
 
     def _decimal_mark(self, column: str, text: "pd.Series[str]") -> str:
         if self._layout.decimal:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.caution import Caution
 from offline_rl.core.digests import digest
 from offline_rl.data.spaces import Labels, Space, space_to_json
 
 ROW_FIELDS = ("obs", "actions", "rewards", "next_obs", "terminated", "episode", "weights")
 START_FIELDS = ("starts", "start_weights", "start_episode")
 SUPPLIED = -1
-"""The ``start_episode`` of a start state that the user gave, which no resampling touches."""
+"""The ``start_episode`` of a start state that heads no whole episode, which no resampling touches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,3 +186,5 @@ class Dataset:
     extra_columns: dict[str, Array] = field(default_factory=dict)
     locate: Callable[[int], str] = "transition {}".format
     """Where in its file a transition stands, for messages."""
+    warnings: tuple[Caution, ...] = ()
+    """Reasons to doubt that the log was read as it was meant."""

@@ -16,7 +16,7 @@ STATISTICS_ROWS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Labels become one-hot rows; vectors are centred and divided by their spread."""
+    """Labels and categories become one-hot rows; numbers are centred and divided by their spread."""
 
     space: Space
     center: Array
@@ -30,7 +30,11 @@ class Scaling:
             return cls(space, np.zeros(space.size), np.ones(space.size))
         sample = _thinned(values)
         center, spread = sample.mean(axis=0), sample.std(axis=0)
-        return cls(space, center, np.where(spread > 1e-9 * np.abs(center), spread, 1.0))
+        spread = np.where(spread > 1e-12 * np.abs(center), spread, 1.0)
+        if len(space.indicators[0]) > MOST_ONE_HOT:
+            raise InvalidCombination(f"The observations have over {MOST_ONE_HOT:,} categories.")
+        spread[space.indicators[0]] = np.inf  # Their indicators speak for them.
+        return cls(space, center, spread)
 
     @classmethod
     def robust(cls, space: Space, values: Array) -> "Scaling":
@@ -47,7 +51,8 @@ class Scaling:
     def __call__(self, values: Array) -> Array:
         if isinstance(self.space, Labels):
             return np.asarray(values[..., None] == np.arange(self.space.size), dtype=np.float32)
-        return np.asarray((values - self.center) / self.spread, dtype=np.float32)
+        scaled = np.asarray((values - self.center) / self.spread, dtype=np.float32)
+        return self.space.with_indicators(scaled, values)
 
 
 class Encoder:
@@ -57,7 +62,7 @@ class Encoder:
         self._states = Scaling.robust(data.observation_space, data.obs)
         self.actions = Scaling.standard(data.action_space, data.actions)
         self._projection: Array | None = None
-        if data.observation_space.size > MOST_DIMENSIONS:
+        if self._states(data.obs[:1]).shape[1] > MOST_DIMENSIONS:
             sample = self.states(data.obs[:: max(1, len(data) // 2000)])
             directions = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2]
             self._projection = directions[:MOST_DIMENSIONS].T

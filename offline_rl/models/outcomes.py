@@ -46,7 +46,8 @@ class Outcomes:
         change = after - before
         self.drift, self.spread = change.mean(axis=0), change.std(axis=0)
         moving = np.flatnonzero(self.spread > 1e-6 * np.abs(change).max(axis=0))
-        self.groups = _groups(after, moving, self._labelled)
+        named = [0] if isinstance(data.observation_space, Labels) else data.observation_space.indicators[0]
+        self.groups = _groups(after, moving, set(named))
         self.real = np.setdiff1d(moving, [column for group in self.groups for column in group.columns])
         self.stride = (self.spread / self._states.spread[: len(self.spread)])[self.real]
         """A unit of change, in units of input."""
@@ -103,12 +104,12 @@ class Outcomes:
         return np.asarray((np.maximum(self.low - states, states - self.high) / width).max(axis=1).clip(0))
 
 
-def _groups(after: Array, moving: Array, labelled: bool) -> list[Group]:
-    most = np.inf if labelled else min(MOST_LEVELS, len(after) // ROWS_PER_LEVEL)
+def _groups(after: Array, moving: Array, categorical: set[int]) -> list[Group]:
+    most = min(MOST_LEVELS, len(after) // ROWS_PER_LEVEL)
     groups: list[Group] = []
     for column in moving.tolist():
         levels = np.unique(after[:, column])
-        if len(levels) > most:
+        if len(levels) > most and column not in categorical:
             continue
         joint = [*groups[-1].columns, column] if groups else []
         if joint and len(together := np.unique(after[:, joint], axis=0)) <= MOST_JOINT_LEVELS:

@@ -31,8 +31,8 @@ def step_weights(problem: Problem, per_decision: bool, weighted: bool) -> Array:
     data = problem.data
     if data.starts_supplied:
         raise InvalidCombination(
-            f"algorithm={problem.spec.algorithm.name} follows the logged episodes, so it cannot "
-            "use dataset.starts."
+            f"algorithm={problem.spec.algorithm.name} follows whole episodes from their starts, so it cannot "
+            "use dataset.starts, or a log with rows missing."
         )
     ratios = action_weights(problem)
 

@@ -1,5 +1,6 @@
 """Dotted config keys, and the messages for wrong ones."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -50,3 +51,8 @@ def explain(error: ValidationError, values: Mapping[str, Any], prefix: str = "")
     if first["type"] == "missing":
         return f"The config lacks {prefix}{'.'.join(map(str, first['loc']))}."
     return f"{key.rstrip('.')}={first['input']!r} is refused. {first['msg']}."
+
+
+def literal(text: str) -> str:
+    """Escaped, so that OmegaConf does not read ${x} as an interpolation."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)

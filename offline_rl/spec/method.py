@@ -45,7 +45,8 @@ class Method(Section):
     """Solvers by model, the default first. Empty for a method that uses none of our models."""
     policy_options: ClassVar[tuple[str, ...]] = ()
     """Options that name a further policy, which ``fit`` finds in ``problem.policies``."""
-
+    reward_options: ClassVar[tuple[str, ...] | None] = None
+    """Options in the reward's unit. A method that lists them trains on extreme rewards rescaled."""
     bootstraps: ClassVar[bool] = True
     """Whether training feeds its own values back, which nothing bounds at γ = 1."""
 

@@ -27,6 +27,7 @@ class ColumnsSpec(Section):
     truncated: Text | None = None
     start: Text | None = None
     propensity: Text | None = None
+    weight: Text | None = None
 
 
 class DatasetSpec(Section):
@@ -44,6 +45,7 @@ class DatasetSpec(Section):
     id: Text | None = None
     path: Text | None = None
     columns: ColumnsSpec = ColumnsSpec()
+    ignore: list[Text] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
     env: str | None = None

@@ -16,6 +16,8 @@ Rule = Callable[[Array], Array]
 class EpsilonRule(Policy):
     """Follows ``rule`` with chance ``quality``, and else picks uniformly."""
 
+    digest_is_whole = True
+
     def __init__(self, rule: Rule, actions: int, quality: float) -> None:
         self.name = reference_name(quality)
         self.digest = digest(rule.__name__, quality)
@@ -29,6 +31,8 @@ class EpsilonRule(Policy):
 
 class NoisyRule(Policy):
     """A normal around ``rule``, truncated to ±``bound`` so that every action has a density."""
+
+    digest_is_whole = True
 
     def __init__(self, rule: Rule, bound: float, widest: float, quality: float) -> None:
         self.name = reference_name(quality)

@@ -6,10 +6,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from offline_rl.core.arrays import Array
-from offline_rl.data.gym_spaces import flatten, from_gym
+from offline_rl.data.gym_spaces import actions_from_gym, flatten, from_gym, to_action
 
 
 def _ignore(_message: str) -> None:
@@ -24,7 +23,7 @@ class GymSimulator:
         self.env = self._make()
         self._envs = [self.env]
         self.observation_space = from_gym(self.env.observation_space)
-        self.action_space = from_gym(self.env.action_space)
+        self.action_space = actions_from_gym(self.env.action_space)
 
     def _make(self) -> gymnasium.Env[Any, Any]:
         if not isinstance(self._source, str):
@@ -43,17 +42,25 @@ class GymSimulator:
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         space = self.env.action_space
+        boxed = isinstance(space, gymnasium.spaces.Box)
         if isinstance(space, gymnasium.spaces.Box):
             actions = np.clip(actions.reshape(-1, *space.shape), space.low, space.high)
-        else:
-            actions = self.action_space.raw(actions)
         rewards = np.zeros(len(actions))
         for i in np.flatnonzero(~self._ended):
-            self._latest[i], reward, self._ended[i], _, _ = self._envs[i].step(actions[i])
+            action = actions[i] if boxed else to_action(space, self.action_space, actions[i])
+            self._latest[i], reward, self._ended[i], _, _ = self._envs[i].step(action)
             rewards[i] = float(reward)
         return self._observe(), rewards, self._ended.copy()
 
     def _observe(self) -> Array:
         space = self.env.observation_space
-        empty: Any = create_empty_array(space, len(self._latest))
-        return flatten(space, concatenate(space, self._latest, empty))
+        return flatten(space, _batched(space, self._latest))
+
+
+def _batched(space: gymnasium.Space[Any], items: list[Any]) -> Any:
+    """Gymnasium's own function cannot batch a user's space, such as MiniGrid's missions."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return {key: _batched(part, [item[key] for item in items]) for key, part in space.items()}
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return [_batched(part, [item[at] for item in items]) for at, part in enumerate(space)]
+    return np.array(items, dtype=space.dtype if space.shape is not None else object)

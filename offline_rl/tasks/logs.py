@@ -7,7 +7,6 @@ import numpy as np
 
 from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError, blame
-from offline_rl.data import limits
 from offline_rl.data.minari_reader import read_minari
 from offline_rl.data.minari_store import folder_of, lock_for
 from offline_rl.data.minari_writer import write_minari
@@ -25,7 +24,6 @@ DEFAULT_EPISODES = 200
 def task_log(spec: DatasetSpec) -> Dataset:
     assert spec.episodes and spec.horizon and spec.behavior is not None and spec.seed is not None
     episodes, horizon, seed = spec.episodes, spec.horizon, spec.seed
-    limits.require_within(f"dataset={spec.name}", episodes, limits.MAX_ROWS, "episodes")
     options: dict[str, int] = {"endless": True} if spec.endless else {}
     if spec.states and spec.actions:
         options = {"states": spec.states, "actions": spec.actions, "seed": seed}
@@ -57,7 +55,6 @@ def own_task_log(task: GymTask, spec: DatasetSpec, version: str) -> Dataset:
     episodes, horizon = spec.episodes or DEFAULT_EPISODES, spec.horizon or limit
     if not horizon:
         raise InputError(f"The environment {task.name} has no time limit, so the task needs dataset.horizon.")
-    limits.require_within(f"dataset={spec.name}", episodes, limits.MAX_ROWS, "episodes")
     with blame(f"Environment {task.name}"):
         data = collect(simulator, task.logging_policy(), episodes, horizon, spec.seed or 0)
     origin = Origin(spec.name, env_id=task.name, time_limit=limit or horizon, own_task=task, version=version)

@@ -7,12 +7,16 @@ import numpy as np
 
 from offline_rl.core.arrays import Array, chunks, draw_columns
 from offline_rl.core.errors import InputError
-from offline_rl.data.assemble import Rows, assemble
+from offline_rl.data import limits
+from offline_rl.data.assemble import assemble
+from offline_rl.data.rows import Rows
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.policies.base import Policy
 from offline_rl.policies.query import query
 from offline_rl.tasks.base import Simulator
+
+TRIAL_EPISODES, TRIAL_STEPS = 20, 1000
 
 
 class Step(NamedTuple):
@@ -61,7 +65,22 @@ def returns(
     return totals
 
 
+def _usual_length(simulator: Simulator, policy: Policy, horizon: int) -> float:
+    """From a short trial. If none of its episodes ends, they are taken to last until the horizon."""
+    trial = [
+        step
+        for _, step in play(
+            simulator, policy, TRIAL_EPISODES, min(horizon, TRIAL_STEPS), np.random.default_rng(0)
+        )
+    ]
+    endings = sum(step.terminated.sum() for step in trial)
+    return min(sum(len(step.rewards) for step in trial) / endings, horizon) if endings else horizon
+
+
 def collect(simulator: Simulator, policy: Policy, episodes: int, horizon: int, seed: int) -> Transitions:
+    if episodes * horizon > limits.MAX_ROWS:
+        expected = round(episodes * _usual_length(simulator, policy, horizon))
+        limits.require_within("The log that was asked for", expected, limits.MAX_ROWS, "rows")
     rng = np.random.default_rng([seed, 0])
     steps = [step for _, step in play(simulator, policy, episodes, horizon, rng)]
     log = Step._make(np.concatenate(column) for column in zip(*steps, strict=True))

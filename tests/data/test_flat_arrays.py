@@ -58,3 +58,9 @@ def test_d3rlpy_s_cartpole(public_data):
     assert dataset.transitions.episodes == 1582
     assert dataset.returns.mean() == pytest.approx(62.2, abs=0.05)
     assert "1,448" in dataset.notes[0]
+
+
+def test_whole_numbered_forces_stay_continuous_whatever_d3rlpy_called_them():
+    forces = ARRAYS | {"actions": np.array([-2.0, 2, 0, -1, 1, 2])[:, None], "discrete_action": True}
+    assert not load_dataset(write_hdf5(forces)).transitions.discrete_actions
+    assert load_dataset(write_hdf5(forces | {"actions": np.arange(6.0) % 2})).transitions.discrete_actions

@@ -7,11 +7,13 @@ import minari
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from minari.data_collector import EpisodeBuffer
 from minari.storage import remotes
 
 import offline_rl
 from offline_rl import InputError, load_dataset
+from offline_rl.data.minari_store import folder_of
 from tests.helpers import constant, evaluate, learn
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -137,3 +139,61 @@ def test_the_door_demonstrations_train_save_and_reload_without_a_simulator(publi
     actions = offline_rl.load_policy("door", greedy=True)(data.obs)
     assert np.array_equal(actions, result.policy.as_greedy()(data.obs))
     assert np.abs(actions).max() <= 1
+
+
+def test_a_relative_root_and_a_damaged_cache(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "relative")
+    first = load_dataset("frozen_lake", episodes=5)
+    for file in Path(".offline_rl/flat").iterdir():
+        file.write_bytes(file.read_bytes()[:50])
+    assert load_dataset(first.name).transitions.digest == first.transitions.digest
+
+
+def pendulum_with(**changes):
+    """A dataset whose metadata has these environment specs, given as changes to the logged one."""
+    folder = folder_of(load_dataset("pendulum", episodes=3, horizon=10).name) / "data"
+    metadata = json.loads((folder / "metadata.json").read_text())
+    del metadata["offline_rl"]
+    specs = {name: json.dumps(json.loads(metadata["env_spec"]) | each) for name, each in changes.items()}
+    (folder / "metadata.json").write_text(json.dumps(metadata | specs))
+    return load_dataset(folder)
+
+
+def test_policies_are_scored_in_the_evaluation_environment():
+    dataset = pendulum_with(eval_env_spec={"kwargs": {"g": 0.0}, "max_episode_steps": 7.0})
+    assert (dataset.origin.env_kwargs, dataset.origin.time_limit) == ({"g": 0.0}, 7)
+    result = learn(dataset, "bc", solver__steps=2, truth__episodes=2)
+    assert -7 * 17 < result.metrics["return"] < 0
+    assert any("evaluation environment" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "judged"), [("RecordEpisodeStatistics", True), ("TransformReward", False)]
+)
+def test_a_wrapper_that_may_change_the_task_rules_out_a_true_value(wrapper, judged):
+    wrappers = [{"name": wrapper, "entry_point": "never:imported", "kwargs": {}}]
+    dataset = pendulum_with(env_spec={"additional_wrappers": wrappers})
+    assert (bool(dataset.origin.env_id), any(wrapper in note for note in dataset.notes)) == (
+        judged,
+        not judged,
+    )
+
+
+def test_a_mission_is_left_out():
+    space = spaces.Dict({"direction": spaces.Discrete(4), "mission": spaces.Text(20)})
+    folder = create({"direction": np.arange(4), "mission": ["reach"] * 4}, space)
+    described = json.loads((folder / "metadata.json").read_text())["observation_space"]
+    edit_metadata(folder, observation_space=described.replace('"Text"', '"MissionSpace"'))
+    assert load_dataset(ID).transitions.obs.tolist() == [[0], [1], [2]]
+
+
+@pytest.mark.parametrize("continuing", [True, False])
+def test_a_goal_that_is_marked_in_the_middle_of_an_episode(continuing):
+    folder = create()
+    with h5py.File(folder / "main_data.hdf5", "r+") as file:
+        file["episode_0/terminations"][:] = [True, False, False]
+    edit_metadata(
+        folder, env_spec=EnvSpec("Maze-v0", "m:M", kwargs={"continuing_task": continuing}).to_json()
+    )
+    dataset = load_dataset(ID)
+    assert (len(dataset.transitions), bool(dataset.warnings)) == ((3, False) if continuing else (1, True))

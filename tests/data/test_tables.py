@@ -1,4 +1,5 @@
 import gzip
+import json
 import zipfile
 from pathlib import Path
 
@@ -241,3 +242,21 @@ def test_accents_match_however_they_are_composed_and_lookalikes_are_pointed_out(
 def test_json_lines_may_end_in_any_way():
     text = FRAME.to_json(orient="records", lines=True).replace("\n", "\r")
     assert load_dataset(written(text, "log.jsonl")).transitions.digest == CLEAN.digest
+
+
+def test_long_ids_stay_exact_or_are_refused():
+    first = 1234567890123456000
+    rows = [{"state": first + t, "next_state": None if t else first + 1, "terminated": t} for t in (0, 1)]
+    text = "".join(json.dumps(row | {"action": 0, "reward": 1}) + "\n" for row in rows)
+    assert evaluate(written(text, "ids.jsonl"), constant(1.0)).estimate == pytest.approx(1.9)
+    with pytest.raises(InputError, match="lost their last digits"):
+        load_dataset(pd.DataFrame(rows).assign(action=0, reward=1))
+
+
+def test_a_very_long_cell_in_an_unused_column_does_no_harm():
+    assert load_dataset(written(f'comment,state,action,reward\n"{"x" * 200_000}",0,0,3\n')).returns == [3]
+
+
+def test_a_generated_log_past_the_limit_is_refused_before_it_is_made():
+    with pytest.raises(InputError, match="rows"):
+        load_dataset("gridworld", episodes=10**6, horizon=10**6)

@@ -1,0 +1,74 @@
+"""Undoes what dropped rows, and single wild values, would do to an estimate."""
+
+import numpy as np
+
+from offline_rl.core.arrays import Array, divide
+from offline_rl.data.likeness import thinned
+from offline_rl.data.rows import Rows
+from offline_rl.data.spaces import Labels, Space, Vectors
+from offline_rl.data.structure import FEW, Reading, set_apart
+
+WILD = 1e6
+"""So many times the span of a column's other values. Squares of more would swamp them in float32."""
+
+
+def survivor_weights(rows: Rows, reading: Reading, cut_off: Array, weights: Array) -> Array:
+    """The rows that go on stand in for the ``cut_off`` ones, or endings would seem commoner than they are."""
+    ended, going_on = reading.keep & reading.terminated, reading.keep & ~reading.terminated
+    if not ended.any() or not cut_off.any():
+        return weights
+    lost, unmatched = np.flatnonzero(cut_off), 0.0
+    if isinstance(rows.observation_space, Labels) and isinstance(rows.action_space, Labels):
+        pairs = rows.obs * rows.action_space.size + rows.actions
+        affected, own = np.unique(pairs[lost], return_inverse=True)
+        near = np.flatnonzero(np.isin(pairs, affected) & reading.keep)
+        pair = affected.searchsorted(pairs[near])
+        missing = np.bincount(own, weights[lost])
+        ends, stays = (np.bincount(pair, (weights * kind)[near], len(affected)) for kind in (ended, going_on))
+        weights = weights.copy()
+        weights[near] *= 1 + going_on[near] * (divide(missing, stays) * (ends > 0))[pair]
+        unmatched = float(ends @ ((stays == 0) * missing / (missing + ends)) / weights[ended].sum())
+    elif weights[lost].sum() > FEW * weights[going_on].sum():
+        others = rows.obs[thinned(np.flatnonzero(going_on))]
+        if set_apart(rows.obs[thinned(lost)], others):
+            unmatched = len(lost) / (len(lost) + ended.sum())
+        else:
+            weights = weights * (1 + going_on * weights[lost].sum() / weights[going_on].sum())
+    if unmatched > 2 * FEW:
+        reading.warn(
+            "censored",
+            f"{len(lost):,} rows are cut off in states where every kept row terminates, so all episodes seem "
+            "to end there. Add next states, or flag those rows as terminated if nothing follows.",
+        )
+    return weights
+
+
+def tamed(rows: Rows, reading: Reading, values: Array, space: Space | None, role: str, clip: bool) -> Array:
+    """With a warning of the first wild value. ``clip`` brings them back to the range of the others."""
+    if isinstance(space, Labels):
+        return values
+    table = values.reshape(len(values), -1)
+    sample = np.sort(table[thinned(np.flatnonzero(reading.keep))].astype(float), axis=0)
+    if len(sample) < 20:
+        return values
+    trim = max(len(sample) // 50, 1)
+    low, high = sample[trim], sample[-trim - 1]
+    reach = np.where(high > low, WILD * (high - low), WILD**3 * np.maximum(np.abs(high), 1))
+    for column in np.flatnonzero((table.min(axis=0) < low - reach) | (table.max(axis=0) > high + reach)):
+        own = table[:, column]
+        wild = (own < low[column] - reach[column]) | (own > high[column] + reach[column])
+        if not (wild & reading.keep).any():
+            continue
+        row = int((wild & reading.keep).argmax())
+        named = isinstance(space, Vectors) and space.names and role != "next_obs"
+        name = space.names[column] if named else role if values.ndim == 1 else f"{role}_{column}"  # type: ignore[union-attr]
+        reading.warn(
+            "wild_value",
+            f"At {rows.locate(row)}, {name} is {own[row]:g}, where nearly all others lie between "
+            f"{low[column]:.3g} and {high[column]:.3g}. If it stands for a missing value, correct it. "
+            + ("It is read as the nearest of the others." if clip else "It is used as it stands."),
+        )
+        if clip:
+            table = table.copy()
+            table[wild, column] = own[wild].clip(own[~wild].min(), own[~wild].max())
+    return table.reshape(values.shape)
