@@ -1,5 +1,6 @@
 """The Python interface. ``settings`` are the command's keys, as in ``{"solver.steps": 1000}``."""
 
+import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from offline_rl.assessment.assess import assess
 from offline_rl.assessment.oracle import Oracle
 from offline_rl.assessment.result import Result
 from offline_rl.core.errors import InputError
-from offline_rl.core.files import existing
+from offline_rl.core.files import existing, user_path
 from offline_rl.data.formats import sheet_of
 from offline_rl.data.transitions import Dataset
 from offline_rl.policies import onnx_export, saved
@@ -49,13 +50,18 @@ def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) ->
         return inputs.load_log(compose(own | settings))
     if isinstance(source, pd.DataFrame):
         return inputs.load_log(compose({"dataset": "file", **settings}), source)
-    path = Path(source).expanduser()
+    if not isinstance(source, str | Path):
+        raise InputError(
+            f"load_dataset takes a name, a path, a DataFrame or a GymTask, not {type(source).__name__}."
+        )
+    path = user_path(source, "The dataset")
     if isinstance(source, str) and source in TASKS:
         settings["dataset"] = source
-    elif isinstance(source, str) and not path.exists() and not path.suffix:
+    elif isinstance(source, str) and not path.suffix and not os.path.lexists(path):
         settings |= {"dataset": "minari", "dataset.id": source}
     else:
-        settings |= {"dataset": "minari" if path.is_dir() else "file", "dataset.path": path}
+        is_folder = existing(path, "dataset.path").is_dir()
+        settings |= {"dataset": "minari" if is_folder else "file", "dataset.path": path}
     return inputs.load_log(compose(settings))
 
 
@@ -64,12 +70,14 @@ def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> 
 
     ``options`` are the ``policy.*`` keys. Reference, column and ONNX policies need ``dataset``.
     """
+    if dataset is not None:
+        _require_dataset(dataset)
     if isinstance(source, pd.DataFrame):
         return read_table_policy(sheet_of("The policy's DataFrame", source, table_layout()))
     if not isinstance(source, str | Path):
         name = options.pop("name", getattr(source, "__name__", type(source).__name__))
         actions = compose({"policy": "python", **dict(flatten(options, "policy."))}).policy.actions
-        # Nothing can tell whether a live object has changed, so no result is reused for it.
+        # A live object may hold what no digest sees, so nothing from another process is reused for it.
         return FunctionPolicy(source, name, inputs.action_labels(actions), uuid.uuid4().hex)
     text = {f"dataset.{key}": options.pop(key) for key in ("encoding", "decimal") if key in options}
     settings: dict[str, Any] = {"policy": source}
@@ -98,6 +106,7 @@ def evaluate(
 
     With ``output``, the run is recorded as the command records it: in that folder and in MLflow.
     """
+    _require_dataset(dataset)
     given = policy if isinstance(policy, list | tuple) else [policy]
     policies = [each if isinstance(each, Policy) else load_policy(each, dataset) for each in given]
     if not policies:
@@ -116,23 +125,35 @@ def learn(
     output: str | Path | None = None,
 ) -> Result:
     """Learn a policy, which is the result's ``policy``. ``output`` is as in ``evaluate``."""
+    _require_dataset(dataset)
     basics = {"algorithm": algorithm, "gamma": gamma, "seed": seed, "dataset.holdout": holdout}
     return _solve(dataset, [], basics, settings, output)
 
 
 def save_policy(policy: Policy, folder: str | Path) -> None:
     """Store a table or a learned policy for ``load_policy`` and ``policy=saved``."""
-    saved.save_policy(policy, Path(folder))
+    saved.save_policy(_require_policy(policy), user_path(folder, "folder"))
 
 
 def export_onnx(policy: Policy, path: str | Path) -> None:
     """Write a table or a learned policy as ONNX: probabilities, or the mean continuous action."""
-    onnx_export.export_onnx(policy, Path(path))
+    onnx_export.export_onnx(_require_policy(policy), user_path(path, "path"))
 
 
 def load_result(folder: str | Path) -> Result:
     """Read a run's folder."""
     return read_outputs(existing(folder, "folder"))
+
+
+def _require_dataset(dataset: object) -> None:
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"dataset must come from load_dataset, and is a {type(dataset).__name__}.")
+
+
+def _require_policy(policy: object) -> Policy:
+    if not isinstance(policy, Policy):
+        raise InputError(f"policy must be a Policy, such as a result's, and is a {type(policy).__name__}.")
+    return policy
 
 
 def _solve(
@@ -142,6 +163,8 @@ def _solve(
     settings: Mapping[str, Any] | None,
     output: str | Path | None,
 ) -> Result:
+    if not isinstance(settings or {}, Mapping) or not all(isinstance(key, str) for key in settings or {}):
+        raise InputError('settings must map keys to values, as in {"solver.steps": 1000}.')
     for key in settings or {}:
         if key.lstrip("+").split(".")[0] in ("dataset", "policy"):
             raise InputError(f"{key} belongs to load_dataset or load_policy.")
@@ -158,6 +181,9 @@ def _solve(
     if refitted and not all(isinstance(callback, dict) for callback in spec.callbacks.values()):
         raise InputError("A callback object would carry its state from fit to fit. Give it as a _target_.")
     if output is not None:
-        return run(spec, dataset, policies, Path(output)).result
+        return run(spec, dataset, policies, user_path(output, "output")).result
     named = inputs.load_named_policies(spec, dataset)
+    dataset, policies = inputs.bound_to(
+        dataset, policies, kept=spec.truth.enabled and bool(dataset.origin.env_id)
+    )
     return assess(spec, dataset, policies, named, Oracle(spec, dataset), Observer())

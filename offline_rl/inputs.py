@@ -1,24 +1,26 @@
 """Loads the log and the policies that a spec names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
-from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError, InvalidCombination
 from offline_rl.core.files import existing
 from offline_rl.data import flat_arrays, minari_reader, minari_store
 from offline_rl.data.cells import as_label
+from offline_rl.data.columns import log_layout
 from offline_rl.data.formats import read_sheet, sheet_of
-from offline_rl.data.log_table import log_layout, read_log, read_starts
-from offline_rl.data.spaces import Label, Labels
+from offline_rl.data.log_table import read_log, read_starts
+from offline_rl.data.spaces import Label
+from offline_rl.data.structure import UNKNOWN_STARTS
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.policies.base import Policy
+from offline_rl.policies.binding import alignment_notes, bind
 from offline_rl.policies.columns import columns_policy
-from offline_rl.policies.function import FunctionPolicy, load_function
+from offline_rl.policies.function import load_function
 from offline_rl.policies.onnx_runner import OnnxPolicy
 from offline_rl.policies.saved import load_saved, saved_folders
 from offline_rl.policies.table_file import read_table_policy, table_layout
@@ -49,15 +51,17 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     elif settings.name != "file":
         raise InputError(f"dataset.name={settings.name} is neither a task, minari nor file.")
     elif frame is None and Path(settings.path or "").suffix.lower() in flat_arrays.SUFFIXES:
-        if settings.columns.model_dump(exclude_none=True):
-            raise InvalidCombination("dataset.columns has no effect on HDF5 and npz files.")
+        if settings.columns.model_dump(exclude_none=True) or settings.ignore:
+            raise InvalidCombination(
+                "dataset.columns and dataset.ignore have no effect on HDF5 and npz files."
+            )
         dataset = flat_arrays.read_flat_arrays(existing(settings.path or "", "dataset.path"))
     else:
         if frame is None:
             sheet = read_sheet(existing(settings.path or "", "dataset.path"), layout)
         else:
             sheet = sheet_of("The DataFrame", frame, layout)
-        dataset = read_log(sheet, settings.columns, spec.policy.columns or ())
+        dataset = read_log(sheet, settings, spec.policy.columns or ())
 
     if settings.starts:
         starts = read_sheet(existing(settings.starts, "dataset.starts"), layout)
@@ -67,7 +71,9 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
             raise InvalidCombination(
                 "dataset.env has its own start states, so it cannot judge dataset.starts."
             )
-        return replace(dataset, transitions=transitions, origin=replace(dataset.origin, same_starts=False))
+        warnings = tuple(warning for warning in dataset.warnings if warning.code != UNKNOWN_STARTS)
+        origin = replace(dataset.origin, same_starts=False)
+        return replace(dataset, transitions=transitions, origin=origin, warnings=warnings)
     origin = dataset.origin
     if settings.env:
         origin = Origin(env_id=settings.env, reference_scores=origin.reference_scores)
@@ -87,9 +93,6 @@ def load_targets(settings: PolicySpec, text: DatasetSpec, dataset: Dataset | Non
         policies = [policy.as_greedy() if settings.greedy else policy for policy in saved]
     elif settings.kind == "python":
         policies = [load_function(path, name, actions) for path in paths for name in _listed(settings.name)]
-        if dataset:
-            for policy in policies:
-                _add_fingerprint(policy, dataset)
     elif dataset is None:
         raise InputError(f"A policy of kind {settings.kind} needs the dataset that it is for.")
     elif settings.kind == "onnx":
@@ -114,8 +117,17 @@ def load_named_policies(spec: Spec, dataset: Dataset) -> dict[str, Policy]:
         elif source not in (None, "target"):
             saved = existing(source, f"algorithm.{option}").is_dir()
             settings = PolicySpec(kind="saved" if saved else "table", path=source)
-            policies[option] = load_targets(settings, spec.dataset, dataset)[0]
+            policies[option] = bind(
+                load_targets(settings, spec.dataset, dataset)[0], dataset.transitions, False
+            )
     return policies
+
+
+def bound_to(dataset: Dataset, policies: Sequence[Policy], kept: bool) -> tuple[Dataset, list[Policy]]:
+    """The policies as they apply to this log, which gains a note on whatever had to be presumed."""
+    data = dataset.transitions
+    notes = [note for policy in policies for note in alignment_notes(policy, data)]
+    return replace(dataset, notes=(*dataset.notes, *notes)), [bind(policy, data, kept) for policy in policies]
 
 
 def action_labels(actions: list[Label] | None) -> tuple[Label, ...] | None:
@@ -130,10 +142,7 @@ def _references(dataset: Dataset, qualities: list[float]) -> list[Policy]:
     if origin.own_task:
         if qualities:
             raise InvalidCombination("policy.quality has no effect on a task of your own.")
-        target = origin.own_task.target_policy(origin.version)
-        if isinstance(target, FunctionPolicy):
-            _add_fingerprint(target, dataset)
-        return [target]
+        return [origin.own_task.target_policy(origin.version)]
     if origin.task not in TASKS:
         raise InputError(
             f"{dataset.name} has no reference policy. Choose policy=table, python, onnx, saved or columns."
@@ -142,16 +151,6 @@ def _references(dataset: Dataset, qualities: list[float]) -> list[Policy]:
         raise InputError("policy.quality must lie between 0 and 1.")
     task = make_task(origin.task, **origin.task_options)
     return [task.policy(quality) for quality in qualities or [task.target_quality]]
-
-
-def _add_fingerprint(policy: Policy, dataset: Dataset) -> None:
-    """A function may read weights from elsewhere, so its answers count towards its identity."""
-    data = dataset.transitions
-    states = data.obs[:: max(1, len(data) // 1000)]
-    if isinstance(data.observation_space, Labels):
-        states = np.flatnonzero(np.bincount(data.obs))
-    answers = policy(data.observation_space.raw(states), np.random.default_rng(0))
-    policy.digest = digest(policy.digest, answers)
 
 
 def _listed(value: Item | list[Item] | None) -> list[Item]:

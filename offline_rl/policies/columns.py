@@ -22,6 +22,8 @@ NAME = "columns"
 class NearestRowPolicy(Policy):
     """Answers from the nearest logged row: an exact match, except after a cut-off episode."""
 
+    digest_is_whole = True
+
     def __init__(self, obs: Array, outputs: Array, actions: tuple[Label, ...] | None) -> None:
         self.name, self.digest, self.actions = NAME, digest(obs, outputs, actions), actions
         self._spread = np.where(obs.std(axis=0) > 0, obs.std(axis=0), 1)
@@ -73,7 +75,13 @@ def _named_actions(names: list[str], space: Labels) -> tuple[Label, ...]:
     spelt = {key(label): label for label in space.labels}
     endings = [re.sub(r"^[^\s_]+[\s_]", "", name.strip()) for name in names]
     labels = tuple(spelt.get(key(ending), as_label(ending)) for ending in endings)
-    if len(set(labels)) == len(labels) and (positions(labels, space.labels) >= 0).any():
+    known = positions(labels, space.labels) >= 0
+    if len(set(labels)) == len(labels) and known.any():
+        if not known.all() and known.sum() < space.size:
+            raise InputError(
+                f"The columns {', '.join(names[:12])} do not line up with the log's actions, "
+                f"{list(space.labels[:12])}. List the actions that they stand for in policy.actions."
+            )
         return labels
     if len(names) != space.size:
         raise InputError(f"List the actions that {', '.join(names)} stand for in policy.actions.")

@@ -16,26 +16,47 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.data.spaces import Label
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
+from offline_rl.policies.contents import contents_digest
+from offline_rl.policies.neighbours import Neighbours
 
 
 class FunctionPolicy(Policy):
     """Wraps a function of a batch of observations, or an object with ``sample`` and ``log_prob``."""
 
-    def __init__(self, source: Any, name: str, actions: tuple[Label, ...] | None, version: str = "") -> None:
-        self._function = getattr(source, "sample", source)
+    def __init__(
+        self,
+        source: Any,
+        name: str,
+        actions: tuple[Label, ...] | None,
+        version: str = "",
+        neighbours: Neighbours | None = None,
+    ) -> None:
+        self._source, self._function = source, getattr(source, "sample", source)
         if not callable(self._function):
             raise InputError(f"Policy {name} is neither a function nor an object with sample.")
         self._log_prob = getattr(source, "log_prob", None)
+        self._neighbours = neighbours
         self.name, self.actions, self.digest = name, actions, digest(version, name, actions)
 
+    @property
+    def implementation(self) -> object:
+        return self._source, self._neighbours and digest_files(self._neighbours.files)
+
+    @property
+    def source_digest(self) -> str:
+        return digest(contents_digest(self._source), self.actions)
+
+    def _imports(self) -> AbstractContextManager[None]:
+        return self._neighbours.importable() if self._neighbours else nullcontext()
+
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
-        with _seeded_globals(rng), blame(f"Policy {self.name}"):
-            return _as_array(self._function(observations.copy()))
+        with _seeded_globals(rng), blame(f"Policy {self.name}"), self._imports():
+            return _as_array(self._function(np.array(observations)))
 
     def log_prob(self, observations: Array, actions: Array) -> Array | None:
         if self._log_prob is None:
             return None
-        with blame(f"log_prob of policy {self.name}"):
+        with blame(f"log_prob of policy {self.name}"), self._imports():
             values = _as_array(self._log_prob(observations.copy(), actions.copy()))
         if values.size != len(actions) or np.isnan(values).any():
             raise InputError(f"log_prob of policy {self.name} must give one number for each row.")
@@ -57,17 +78,13 @@ def load_function(path: Path, name: str, actions: tuple[Label, ...] | None) -> F
     if found is None or found.loader is None:
         raise InputError(f"policy.path={path} is not a Python file.")
     module = sys.modules[module_name] = importlib.util.module_from_spec(found)
-    folder = str(path.absolute().parent)
-    sys.path.insert(0, folder)  # As when the file is run: it may import its neighbours.
-    try:
-        with blame(path):
-            # Compiled from source, since cached bytecode can miss an edit made within a second.
-            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
+    neighbours = Neighbours(path.absolute().parent)
+    with blame(path), neighbours.importable():
+        # Compiled from source, since cached bytecode can miss an edit made within a second.
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     if not hasattr(module, name):
         raise InputError(f"{path} defines no {name}. Name the policy with policy.name.")
     source = getattr(module, name)
-    with blame(f"{path}:{name}"):
+    with blame(f"{path}:{name}"), neighbours.importable():
         source = source() if inspect.isclass(source) else source
-    return FunctionPolicy(source, f"{path}:{name}", actions, digest_files([path]))
+    return FunctionPolicy(source, f"{path}:{name}", actions, digest_files([path]), neighbours)

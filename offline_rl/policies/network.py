@@ -1,7 +1,6 @@
 """A learned network as a NumPy policy, with its scaling and action bounds."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -30,11 +29,16 @@ class NetworkPolicy(Policy):
     network: Forward
     log_std_range: tuple[float, float]
     greedy: bool = False
+    digest_is_whole = True
 
     def __post_init__(self) -> None:
         self.actions = self.action_space.labels if isinstance(self.action_space, Labels) else None
 
-    @cached_property
+    @property
+    def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return getattr(self.observation_space, "names", ()), getattr(self.action_space, "names", ())
+
+    @property
     def digest(self) -> str:  # type: ignore[override]
         spaces = [space_to_json(self.observation_space), space_to_json(self.action_space)]
         return digest(spaces, self.greedy, self.center, self.spread, *self.network.contents())
@@ -80,4 +84,6 @@ class NetworkPolicy(Policy):
             codes = positions(observations.tolist(), space.labels)
             observations = codes[:, None] == np.arange(space.size)
         scaled = ((observations - self.center) / self.spread).astype(np.float32)
+        if isinstance(space, Vectors):
+            scaled = space.with_indicators(scaled, observations)
         return np.asarray(self.network(scaled), dtype=float)

@@ -13,7 +13,7 @@ from offline_rl.data.spaces import Labels
 from offline_rl.policies.base import Policy
 from offline_rl.policies.forward import ReluLayers
 from offline_rl.policies.network import NetworkPolicy
-from offline_rl.policies.onnx_runner import ACTIONS_PROPERTY
+from offline_rl.policies.onnx_runner import ACTIONS_PROPERTY, COLUMNS_PROPERTY
 from offline_rl.policies.table import TablePolicy
 
 INPUT = "observations"
@@ -90,8 +90,8 @@ def export_onnx(policy: Policy, path: Path) -> None:
         producer_name="offline_rl",
         model_version=1,
     )
-    if policy.actions:
-        onnx.helper.set_model_props(model, {ACTIONS_PROPERTY: json.dumps(policy.actions)})
+    about = {ACTIONS_PROPERTY: policy.actions, COLUMNS_PROPERTY: any(policy.columns) and policy.columns}
+    onnx.helper.set_model_props(model, {name: json.dumps(value) for name, value in about.items() if value})
     with staged(path) as draft:
         draft.write_bytes(model.SerializeToString())
 
@@ -105,6 +105,12 @@ def _network(graph: _Graph, policy: NetworkPolicy) -> str:
         value = graph.add("Cast", INPUT, to=graph.onnx.TensorProto.DOUBLE)
         value = graph.add("Div", graph.add("Sub", value, policy.center), policy.spread)
         value = graph.add("Cast", value, to=graph.onnx.TensorProto.FLOAT)
+        if states.categories:
+            columns, levels = states.indicators
+            equal = graph.add("Equal", graph.add("Gather", INPUT, columns, axis=1), levels.astype(np.float32))
+            value = graph.add(
+                "Concat", value, graph.add("Cast", equal, to=graph.onnx.TensorProto.FLOAT), axis=1
+            )
     if isinstance(policy.network, ReluLayers):
         *hidden, (last, offset) = policy.network.layers
         for weight, bias in hidden:

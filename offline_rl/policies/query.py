@@ -32,6 +32,8 @@ def query(policy: Policy, observations: Array, space: Space, rng: np.random.Gene
             )
         return output.reshape(count, space.size)
 
+    if space.parts and policy.actions is None and output.shape == (count, len(space.parts)):
+        return np.asarray(space.joined(output)[:, None] == np.arange(space.size), dtype=float)
     labels = column_labels(policy, space)
     if output.shape != (count, len(labels)):
         raise InputError(

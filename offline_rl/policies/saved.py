@@ -1,6 +1,6 @@
 """A learned policy's folder: ``policy.json``, ``weights.safetensors`` and any ``network.onnx``.
 
-Format 2 adds the last, for any network but the default perceptron. Without it, it equals format 1.
+Format 2 adds the last, for any network but the default perceptron, and the columns' names and categories.
 """
 
 from pathlib import Path
@@ -44,6 +44,8 @@ def save_policy(policy: Policy, folder: Path) -> None:
     ):
         raise InputError(f"{folder} holds something other than a saved policy, so it is kept.")
     with staged(folder) as draft:
+        for space, names in zip(spaces, policy.columns, strict=True):
+            space |= {"names": list(names)} if names else {}
         write_json(
             draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]}
         )

@@ -13,6 +13,7 @@ class TablePolicy(Policy):
     """``fallback``, where given, serves the states that are not listed."""
 
     actions: tuple[Label, ...]
+    digest_is_whole = True
 
     def __init__(
         self, name: str, states: Labels, actions: Labels, probabilities: Array, fallback: Array | None = None
@@ -22,8 +23,11 @@ class TablePolicy(Policy):
         self.actions = actions.labels
         self.probabilities = probabilities
         self.fallback = fallback
-        self.digest = digest(states.labels, actions.labels, probabilities, fallback)
         self._counted = states == Labels.count(states.size)
+
+    @property
+    def digest(self) -> str:  # type: ignore[override]
+        return digest(self.states.labels, self.actions, self.probabilities, self.fallback)
 
     def as_greedy(self) -> "TablePolicy":
         def best(rows: Array) -> Array:

@@ -95,7 +95,10 @@ class Target:
             return Choice(np.broadcast_to(np.arange(weights.shape[1]), weights.shape), weights)
         affordable = max(2, min(most, MOST_SAMPLED_ACTIONS // len(stored)))
         count = 1 if self._deterministic else affordable
-        samples = [self.ask(stored, rng).astype(np.float32) for _ in range(count)]
+        actions = self._data.actions[:1000]
+        # Single precision halves the memory, but would round away actions that vary little for their size.
+        coarse = np.abs(actions).max(axis=0) > 1e3 * actions.std(axis=0)
+        samples = [self.ask(stored, rng).astype(float if coarse.any() else np.float32) for _ in range(count)]
         return Choice(np.stack(samples, axis=1), np.broadcast_to(1 / count, (len(stored), count)))
 
 

@@ -1,6 +1,6 @@
 """An MLflow experiment's runs as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,7 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.tracking import store
 
 NEVER_GROUPED = ("seed", "dataset.seed", "dataset_digest", "policy_digest", "code_version")
+CONTENTS = ("dataset.content", "policy.content")
 LEADING = (
     "dataset",
     "dataset.id",
@@ -90,4 +91,24 @@ def load_runs(uri: str, name: str) -> Runs:
     ids = [run.info.run_id for run in latest]
     about = [{"status": run.info.status, "name": run.info.run_name, **run.data.tags} for run in latest]
     params, metrics = ([getattr(run.data, part) for run in latest] for part in ("params", "metrics"))
-    return Runs(uri, *(pd.DataFrame(rows, index=ids) for rows in (params, metrics, about)))
+    runs = Runs(uri, *(pd.DataFrame(rows, index=ids) for rows in (params, metrics, about)))
+    return replace(runs, params=runs.params.assign(**_contents(runs)))
+
+
+def _contents(runs: Runs) -> dict[str, "pd.Series[str]"]:
+    """Params that tell apart the files, or the policies, that share a path. A task's log varies by seed."""
+    own_log = runs.param("dataset").isin(("file", "minari", "loaded"))
+    source = runs.about.reindex(columns=["policy_source"])["policy_source"]
+    source = source.fillna(runs.param("policy_digest").where(own_log, ""))
+    digests = (
+        runs.param("dataset_digest").where(own_log, ""),
+        source.where(runs.param("policy.path") != "", ""),
+    )
+    settings = [runs.param(str(key)) for key in runs.params if str(key).startswith(("dataset", "policy"))]
+    groups = [column for column in settings if column.name not in NEVER_GROUPED]
+    contents = {}
+    for name, digest in zip(CONTENTS, digests, strict=True):
+        mixed = digest.where(digest != "").groupby(groups).transform("nunique") > 1
+        if mixed.any():
+            contents[name] = digest.str[:8].where(mixed, "")
+    return contents

@@ -6,7 +6,7 @@ from pathlib import Path
 from offline_rl.core.errors import InputError, blame
 from offline_rl.report import tables
 from offline_rl.report.figures import save_figure
-from offline_rl.report.runs import Runs
+from offline_rl.report.runs import CONTENTS, Runs
 from offline_rl.report.tables import TableSpec
 from offline_rl.spec.studies import study_section
 
@@ -46,6 +46,8 @@ def write_report(name: str, runs: Runs, specs: list[TableSpec], folder: Path) ->
     report = Report([], remarks(runs))
     markdown, latex = [f"# {tables.escape_markdown(name)}"], []
     for number, spec in enumerate(specs, start=1):
+        apart = [key for key in CONTENTS if key in runs.params and key not in spec.rows]
+        spec = spec.model_copy(update={"rows": [*spec.rows, *apart]})
         groups = tables.group_runs(spec, runs)
         if not groups:
             report.remarks.append(f"No run belongs to the table: {spec.title}.")
@@ -86,6 +88,11 @@ def remarks(runs: Runs) -> list[str]:
                 f"{expected - len(latest)} of the last sweep's {expected} jobs are missing: "
                 "skipped as invalid, repeating another job, or never started."
             )
+    lines += [
+        f"Some runs name the same {key.partition('.')[0]}, with other content. {key} keeps them apart."
+        for key in CONTENTS
+        if key in runs.params
+    ]
     if (versions := about["code_version"].nunique()) > 1:
         lines.append(f"The runs come from {versions} versions of the code.")
     return lines

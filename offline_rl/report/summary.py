@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from offline_rl.assessment.ranking import LOGGING_POLICY
-from offline_rl.assessment.result import Caution, Result
+from offline_rl.assessment.result import Result
+from offline_rl.core.caution import Caution
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.data.transitions import Dataset
 

@@ -4,11 +4,12 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import Timeout
 
 from offline_rl.core.digests import digest
+from offline_rl.core.errors import InputError
 from offline_rl.core.files import workspace, write_json
 from offline_rl.tracking import store
 from offline_rl.tracking.journal import FORMAT, Journal, lock_of
@@ -131,18 +132,44 @@ def _outbox(uri: str) -> Path:
     return workspace() / "outbox" / digest(uri)
 
 
-def deliver_waiting(uri: str) -> int:
-    """Send what earlier runs could not. Returns how many are still waiting."""
-    markers = sorted(_outbox(uri).glob("*"))
+class Undelivered(NamedTuple):
+    waiting: int
+    """For a store that cannot be reached."""
+    rejected: list[str]
+    """Why each of the others failed."""
+
+
+def deliver_waiting(uri: str) -> Undelivered:
+    """Send what earlier runs could not. One record that fails holds up no other."""
+    markers, rejected = sorted(_outbox(uri).glob("*")), list[str]()
     for position, marker in enumerate(markers):
         folder = workspace().joinpath("runs", *marker.name.split("-"))
         with suppress(Timeout), lock_of(folder).acquire(blocking=False):
-            journal = Journal(folder)
-            if not journal.record:
-                marker.unlink(missing_ok=True)
-            elif marker.exists():
-                if journal.record["status"] == "RUNNING":  # Its lock was free, so it is dead.
-                    journal.end("KILLED")
-                if not Uploader(journal, uri).deliver():
-                    return len(markers) - position
-    return 0
+            if failure := _deliver_one(marker, folder, uri):
+                if not _reachable(uri):
+                    return Undelivered(len(markers) - position, rejected)
+                rejected.append(failure)
+    return Undelivered(0, rejected)
+
+
+def _deliver_one(marker: Path, folder: Path, uri: str) -> str | None:
+    try:
+        journal = Journal(folder)
+    except InputError as error:
+        marker.unlink(missing_ok=True)
+        return str(error)
+    if not journal.record:
+        marker.unlink(missing_ok=True)
+    if not marker.exists():
+        return None
+    if journal.record["status"] == "RUNNING":  # Its lock was free, so it is dead.
+        journal.end("KILLED")
+    uploader = Uploader(journal, uri)
+    return None if uploader.deliver() else f"{journal.record['name']}: {uploader.failure}"
+
+
+def _reachable(uri: str) -> bool:
+    with suppress(Exception):
+        store.connect(uri).search_experiments(max_results=1)
+        return True
+    return False

@@ -60,16 +60,26 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
         tags["dataset_name"] = dataset.name
     if policies:
         params["policy_digest"] = digest([policy.digest for policy in policies])
+        tags["policy_source"] = digest([policy.source_digest for policy in policies])
     contents = (
         params.get("dataset_digest"),
         params.get("policy_digest"),
         dataset and dataset.origin.description,
+        dataset and _reading(dataset),
+        [policy.name for policy in policies],
     )
     if divergence := values["divergence"]:
         values["divergence"] = {TARGET: divergence["path"]}
     key = digest(essential, contents, code_version(), dataset and code_digest(values))
     params = {recordable(key): value for key, value in params.items()}
     return Identity(key, _name(spec, params), params | {"code_version": code_version()}, config, tags)
+
+
+def _reading(dataset: Dataset) -> str:
+    """What a result repeats of a log, beyond its transitions."""
+    data = dataset.transitions
+    names = [getattr(space, "names", ()) for space in (data.observation_space, data.action_space)]
+    return digest(names, dataset.notes, dataset.warnings, dataset.returns)
 
 
 def recordable(name: str) -> str:

@@ -6,7 +6,7 @@ The folder holds ``run.json``, ``curves.jsonl``, any checkpoint, and ``outputs/`
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +14,8 @@ from typing import Any, Literal
 from filelock import FileLock
 
 from offline_rl.core.digests import digest
-from offline_rl.core.files import read_json, workspace, write_json
+from offline_rl.core.errors import blame
+from offline_rl.core.files import require_format, workspace, write_json
 from offline_rl.tracking.identity import Identity
 
 FORMAT = 1
@@ -30,12 +31,16 @@ class Journal:
         self.folder = folder
         self.outputs, self.checkpoint = folder / "outputs", folder / "checkpoint.pt"
         self._file, self._curves = folder / "run.json", folder / "curves.jsonl"
-        self.record: dict[str, Any] = read_json(self._file, FORMAT) if self._file.exists() else {}
+        with blame(f"The record {self._file} cannot be read, and force=true starts afresh"):
+            self.record: dict[str, Any] = json.loads(self._file.read_bytes()) if self._file.exists() else {}
+            require_format(self._file, self.record.get("format", FORMAT), FORMAT)
         self.points: list[dict[str, Any]] = []
         if self._curves.exists():
-            text = self._curves.read_text(encoding="utf-8")
-            whole = text[: text.rfind("\n") + 1]  # A kill can leave half a line.
-            self.points = [json.loads(line) for line in whole.splitlines()]
+            content = self._curves.read_bytes()
+            whole = content[: content.rfind(b"\n") + 1]  # A kill can leave half a line.
+            for line in whole.splitlines():
+                with suppress(ValueError):  # A damaged line costs one point of a curve.
+                    self.points.append(json.loads(line))
             with self._curves.open("r+b") as file:
                 file.truncate(len(whole))
 

@@ -1,7 +1,8 @@
 """A run's folder: ``result.json`` and the files beside it."""
 
-import re
 import shutil
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from offline_rl.assessment.result import FORMAT, Result
 from offline_rl.core.files import read_json, staged, write_json
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.onnx_export import export_onnx
-from offline_rl.policies.saved import load_saved, save_policy
+from offline_rl.policies.saved import DESCRIPTION, GRAPH, load_saved, save_policy
 from offline_rl.policies.table import TablePolicy
 from offline_rl.policies.table_file import write_table_policy
+from offline_rl.spec.keys import literal
 
 RESULT = "result.json"
 ARRAYS = {"ratios": "ratios.npy", "q": "q.npy"}
@@ -45,20 +47,37 @@ def _as_yaml(config: dict[str, Any]) -> str:
             return {key: escaped(item) for key, item in value.items()}
         if isinstance(value, list):
             return [escaped(item) for item in value]
-        return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+        return literal(value) if isinstance(value, str) else value
 
     return OmegaConf.to_yaml(escaped(config))
 
 
-def copy_outputs(source: Path, folder: Path) -> None:
-    """``result.json`` goes last, so its presence means that the folder is whole."""
+def copy_outputs(source: Path, folder: Path, inputs: Sequence[str] = ()) -> None:
+    """``result.json`` goes last, so its presence means that the folder is whole. ``inputs`` stay in it."""
     for stale in (RESULT, *ARRAYS.values()):
         (folder / stale).unlink(missing_ok=True)
+    if (folder / "config.yaml").is_file():
+        _clear_earlier_run(source, folder, inputs)
     files = (path for path in source.rglob("*") if path.is_file())
     for path in sorted(files, key=lambda path: path.name == RESULT):
         if not any(part.startswith(".") for part in path.relative_to(source).parts):
             with staged(folder / path.relative_to(source)) as draft:
                 shutil.copyfile(path, draft)
+
+
+def _clear_earlier_run(source: Path, folder: Path, inputs: Sequence[str]) -> None:
+    """A policy that nothing replaces may be the only copy, so it is moved aside and not deleted."""
+    (folder / "report.html").unlink(missing_ok=True)
+    if not (folder / "policy" / DESCRIPTION).is_file():
+        return
+    earlier = [folder / name for name in ("policy", "policy.onnx", "policy.csv") if (folder / name).exists()]
+    if (source / "policy").is_dir():
+        for stale in (folder / "policy" / GRAPH, folder / "policy.csv"):
+            stale.unlink(missing_ok=True)
+    elif not {Path(name).absolute() for name in inputs} & {path.absolute() for path in earlier}:
+        aside = Path(tempfile.mkdtemp(prefix=".earlier-", dir=folder))
+        for path in earlier:
+            path.rename(aside / path.name)
 
 
 def read_outputs(folder: Path) -> Result:

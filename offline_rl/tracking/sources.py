@@ -3,7 +3,6 @@
 import ast
 import inspect
 import sys
-import sysconfig
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from offline_rl.core.digests import digest, digest_files
+from offline_rl.core.files import is_installed
 from offline_rl.spec.targets import TARGET, resolve
 
 PLAIN = (str, int, float, type(None))
@@ -59,7 +59,7 @@ def _gather(package: str, files: set[Path]) -> None:
         return
     own = [path for folder in found.submodule_search_locations or () for path in Path(folder).rglob("*.py")]
     for file in own or ([Path(found.origin)] if found.origin and found.origin.endswith(".py") else []):
-        if file not in files and not _is_installed(file):
+        if file not in files and not is_installed(file):
             files.add(file)
             for name in _imports(file):
                 _gather(name, files)
@@ -72,7 +72,3 @@ def _imports(file: Path) -> Iterator[str]:
                 yield from (alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 yield node.module.partition(".")[0]
-
-
-def _is_installed(file: Path) -> bool:
-    return "site-packages" in file.parts or file.is_relative_to(sysconfig.get_path("stdlib"))

@@ -104,6 +104,9 @@ def link(uri: str, experiment: str, run_id: str) -> str:
     """How to open a run. No password is shown."""
     page = f"/#/experiments/{experiment}/runs/{run_id}"
     if uri.startswith("http"):
-        return re.sub(r"//[^/]*@", "//", uri).rstrip("/") + page
+        address = (
+            os.environ.get("OFFLINE_RL_DASHBOARD") or uri
+        )  # A browser may know the server by another name.
+        return re.sub(r"//[^/]*@", "//", address).rstrip("/") + page
     store = shlex.quote(uri) if sqlite_file(uri) else "YOUR_TRACKING_URI"
     return f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui --backend-store-uri {store}\nthen open http://127.0.0.1:5000{page}"
