@@ -38,7 +38,7 @@ class Auto(Estimator):
                 notes.append(f"model_based could not run: {error}")
         others: list[tuple[Problem, Fit | None]] = []
         if not panel or one_step or columns <= WIDE_COLUMNS or len(data) <= LONG_ROWS:
-            ratios = DEFAULT_ESTIMATOR.fit(default)
+            ratios = fit(default)
             # Only a leak, which needs several steps, makes the model the safer of the two.
             panel.insert(0 if one_step else len(panel), (default, ratios))
             others += _built_on(default, ratios)
@@ -51,6 +51,16 @@ class Auto(Estimator):
 def suits_a_model(data: Transitions) -> bool:
     columns = data.observation_space.size + data.action_space.size
     return not data.finite and len(data) >= FEWEST_MODEL_ROWS and columns <= MOST_MODEL_COLUMNS
+
+
+def is_deterministic(problem: Problem) -> bool:
+    """Whether the panel's model, if it has one, finds that steps follow from their states and actions."""
+    from offline_rl.routes.learned_dynamics import dynamics_for
+
+    method = ModelBased()
+    return (
+        suits_a_model(problem.data) and dynamics_for(problem.using(method), method.members)[0].deterministic
+    )
 
 
 def _has_weights(problem: Problem) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
+from offline_rl.core.errors import InputError
 from offline_rl.spec.method import EVERY_MODEL, Estimator, Routes
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ MOST_BACKUPS = 1_000_000
 
 class Fqe(Estimator):
     routes: ClassVar[Routes] = EVERY_MODEL
+    reward_options: ClassVar[tuple[str, ...]] = ()
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.routes import features, finite, linear
@@ -53,10 +55,12 @@ class Fqe(Estimator):
 
 def bellman_iteration(chain: Chain) -> Array:
     """Backs Q up until what further backups could add is negligible."""
+    chain.require_finite_return()
     q = 0.0 * chain.reward
     tolerance = 1e-9 * (1 - min(chain.gamma, 0.999)) * abs(chain.reward).max()
+    counted = chain.occupancy > 0 if chain.gamma == 1 else slice(None)  # Elsewhere Q may be unbounded.
     for _ in range(MOST_BACKUPS):
         previous, q = q, chain.reward + chain.gamma * chain.forward(q)
-        if abs(q - previous).max() <= tolerance:
-            break
-    return q
+        if abs(q - previous)[counted].max() <= tolerance:
+            return q
+    raise InputError(f"Q has not settled after {MOST_BACKUPS:,} backups. algorithm=dualdice solves for it.")

@@ -21,9 +21,10 @@ class ImportanceSampling(Estimator):
         from offline_rl.routes.weights import effective_episodes, step_weights
 
         data, weights = problem.data, step_weights(problem, self.per_decision, self.weighted)
-        cut_off = ~data.terminated[data.last_rows] * problem.gamma ** (data.steps[data.last_rows] + 1)
+        # The target may survive to the cut-off far oftener than the logging policy did.
+        reached = step_weights(problem, True, True)[data.last_rows]
         measures = {
-            "truncated_share": float(data.start_mass @ cut_off),
+            "truncated_share": problem.gamma * float(reached @ ~data.terminated[data.last_rows]),
             "effective_episodes": effective_episodes(problem, weights),
         }
         value = float(weights @ data.rewards)

@@ -25,6 +25,7 @@ DEFAULT_ALPHA = 0.1
 
 class CqlEval(Estimator):
     routes: ClassVar[Routes] = TABLE_OR_MLP
+    reward_options: ClassVar[tuple[str, ...]] = ("alpha",)
     policy_options = ("mu",)
 
     alpha: NonNegative | Literal["auto"] | None = None

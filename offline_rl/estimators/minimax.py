@@ -18,6 +18,7 @@ RESPONSE_RATE = 0.2
 
 class _Minimax(Estimator):
     routes: ClassVar[Routes] = EVERY_MODEL
+    reward_options: ClassVar[tuple[str, ...]] = ()
     learns_ratio: ClassVar[bool]
 
     discriminator: Literal["kernel", "network"] = "kernel"

@@ -27,6 +27,7 @@ class LagrangianPg(Learner):
     """max_π min_Q max_η L."""
 
     routes: ClassVar[Routes] = TRAINED
+    reward_options: ClassVar[tuple[str, ...]] = ()
 
     cloning_steps: NonNegativeInt | None = None
 
@@ -47,6 +48,7 @@ class Algaedice(Learner):
     """max_π min_Q (1−γ) E[Q₀] + α E_D[f*(δ/α)], or with ``form=saddle`` the game that f* comes from."""
 
     routes: ClassVar[Routes] = TABLE_OR_MLP
+    reward_options: ClassVar[tuple[str, ...]] = ("alpha",)
 
     divergence: DivergenceOption = DivergenceSpec.named("chi2")
     alpha: Positive | None = None
@@ -136,7 +138,8 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             if with_ratio and not self.model.whole_log:
                 losses["damping"] = self.damping * temporal_difference(self.at_saddle(values, ratio))
             if self.updates < self.cloning_steps:
-                losses["cloning"] = self.cloning_loss(batch, batch.weight)
+                # In the game's unit, since Adam remembers this gradient's size when the game takes over.
+                losses["cloning"] = data.reward_scale * self.cloning_loss(batch, batch.weight)
             return losses
 
         def at_saddle(self, values: Values, ratio: Tensor) -> Values:

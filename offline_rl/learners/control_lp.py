@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from offline_rl.core.arrays import Array
     from offline_rl.mdp.process import Process
     from offline_rl.methods.problem import Fit, Problem
+    from offline_rl.models.table import Table
 
 FARSIGHTED = 0.9999
 
@@ -32,7 +33,7 @@ class ControlLp(Learner):
         from offline_rl.solvers.programs import solve_average_lp, solve_control_lp
 
         gamma, average, table = problem.gamma, self.criterion == "average", problem.table
-        program = _restarting(table.pessimistic(0.0)[0]) if average else table.pessimistic(gamma)[0]
+        program = _restarting(table, gamma) if average else table.pessimistic(gamma)[0]
         measures = {}
         if problem.route.solver == "exact":
             occupancy = solve_average_lp(program) if average else solve_control_lp(program, gamma)
@@ -47,10 +48,16 @@ class ControlLp(Learner):
         return replace(fit, measures=fit.measures | measures)
 
 
-def _restarting(process: Process) -> Process:
-    """A long-run average needs a process that never ends, so ended episodes start again."""
+def _restarting(table: Table, gamma: float) -> Process:
+    """A long-run average needs a process that never ends, so ended episodes start again.
+
+    So do those that leave the log, but they first forgo a horizon of the best reward for the worst.
+    """
     from scipy.sparse import csr_array
 
+    process, leaving = table.pessimistic(0.0)[0], table.process.transition[:, [table.elsewhere]].toarray()
+    forgone = table.data.rewards.max() / (1 - gamma) - table.floor(gamma)
+    process = replace(process, reward=process.reward - forgone * leaving[:, 0])
     stopping = 1 - process.transition.sum(axis=1)
     stopping[stopping < 1e-12] = 0
     restart = csr_array(stopping[:, None]) @ csr_array(process.start[None] / process.start.sum())

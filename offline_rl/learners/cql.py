@@ -23,6 +23,7 @@ ON_TABLE, DISCRETE, CONTINUOUS = (0.5, 0.01), (4.0, 0.1), (1.0, 1.0)
 
 class Cql(Learner):
     routes: ClassVar[Routes] = TRAINED
+    reward_options: ClassVar[tuple[str, ...]] = ("alpha", "temperature", "threshold")
 
     regularizer: Literal["none", "uniform_prior", "policy_prior"] = "uniform_prior"
     divergence: DivergenceOption = DivergenceSpec.named("kl")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Optidice(Learner):
     routes: ClassVar[Routes] = TABLE_OR_MLP
+    reward_options: ClassVar[tuple[str, ...]] = ("alpha",)
 
     divergence: DivergenceOption = DivergenceSpec.named("chi2")
     alpha: Positive | None = None

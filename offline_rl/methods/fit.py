@@ -4,6 +4,7 @@ import numpy as np
 
 from offline_rl.core.errors import InputError
 from offline_rl.methods.problem import Fit, Problem
+from offline_rl.methods.units import Units
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
 
@@ -12,7 +13,7 @@ def fit(problem: Problem) -> Fit:
     """Fit under the problem's seed, and refuse a result that nothing could be made of."""
     method = problem.spec.algorithm
     with seeded(problem.seed, problem.device):
-        fitted = method.fit(problem)
+        fitted = units.fit() if (units := Units.of(problem)) else method.fit(problem)
     whose = f"{type(method).__name__}.fit"
     if not isinstance(fitted, Fit):
         raise InputError(f"{whose} must return a Fit, and returned a {type(fitted).__name__}.")

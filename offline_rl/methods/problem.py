@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pkgutil import resolve_name
 from typing import Any
 
@@ -118,7 +118,9 @@ class Problem:
         if wanted.startswith("cuda") and (torch.device(wanted).index or 0) >= torch.cuda.device_count():
             raise InputError(f"device={wanted}, but torch finds no such GPU.")
         if wanted == "auto":
-            wanted = "cuda" if torch.cuda.is_available() else "cpu"
+            wanted = "cuda" if self.spec.model.name == "mlp" and runs_on("cuda") else "cpu"
+        elif wanted != "cpu" and not runs_on(wanted):
+            raise InputError(f"device={wanted}, but this build of torch cannot run on that GPU.")
         device = torch.device(wanted if self.spec.model.name == "mlp" else "cpu")
         if self.spec.solver.cuda_graph and self.spec.model.name == "mlp" and device.type != "cuda":
             raise InputError("solver.cuda_graph=true needs a GPU.")
@@ -215,6 +217,15 @@ class Fit:
     @property
     def has_estimate(self) -> bool:
         return self.estimate is not NO_ESTIMATE
+
+
+@cache
+def runs_on(device: str) -> bool:
+    """Torch calls a GPU available even when it was built with no kernels for it."""
+    try:
+        return torch.cuda.is_available() and bool((torch.ones(2, device=device) * 2).sum().item())
+    except RuntimeError:
+        return False
 
 
 def routed(spec: Spec, data: Transitions) -> Spec:

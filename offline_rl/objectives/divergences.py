@@ -50,7 +50,14 @@ class Divergence(ABC):
 
     @cached_property
     def highest_slope(self) -> float:
-        return self.slope_at(LARGEST_RATIO)
+        """f′ at ``LARGEST_RATIO``, or lower where float32 would round that onto the edge of f*'s domain."""
+        slope, near = self.slope_at(LARGEST_RATIO), torch.tensor(self.slope_at(LARGEST_RATIO))
+        for _ in range(64):
+            if self.ratio(near) <= 2 * LARGEST_RATIO and self.conjugate(near).isfinite():
+                break
+            near = near.nextafter(torch.tensor(-math.inf))
+            slope = float(near)
+        return slope
 
     def safe_ratio(self, y: Tensor, positive: bool) -> Tensor:
         return self.ratio(y.clamp(self.lowest_slope if positive else None, self.highest_slope))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline_rl.core.arrays import Array
+from offline_rl.core.errors import InputError
 from offline_rl.data.blocks import Blocks
 from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit, Problem
@@ -13,7 +14,7 @@ from offline_rl.models.kernels import Basis
 from offline_rl.models.moments import accumulate, instruments
 from offline_rl.solvers.minimax import LinearMinimax
 
-PILOT_ROWS = 40_000
+PILOT_ROWS, LONGEST_STAY = 40_000, 20
 RIDGE_ROWS = 1e-3
 """The default ridge counts as this many rows."""
 
@@ -120,6 +121,8 @@ def combine(problem: Problem, members: Sequence[Member], form: Form) -> Fit:
     value = float(shares @ [member.solution.value for member in members])
     ratios = shares @ np.array([member.ratios for member in members])
     measures = {"unsupported_share": _unlogged_share(problem, ratios)}
+    if problem.gamma == 1:
+        measures["unfinished_share"] = _unfinished_share(problem, ratios)
     if problem.blocks.count >= 5:
         bellman, flow = members[int(shares.argmax())].held_out()
         measures |= {"heldout_bellman_residual": bellman, "heldout_flow_residual": flow}
@@ -142,6 +145,18 @@ def combine(problem: Problem, members: Sequence[Member], form: Form) -> Fit:
         residuals=residuals,
         reports_ratios=form.has_ratio,
     )
+
+
+def _unfinished_share(problem: Problem, ratios: Array) -> float:
+    """Without a discount every episode must end once, after a number of steps that the log can speak to."""
+    data = problem.data
+    if not data.terminated.any():
+        raise InputError(
+            "gamma=1 needs every episode to terminate, and none of the log's does. Use gamma below 1."
+        )
+    steps, endings = float(data.mass @ ratios), float(data.mass @ (ratios * data.terminated))
+    longest = LONGEST_STAY * max(data.steps.max() + 1, data.horizon(1.0))
+    return min(abs(1 - endings), 1.0) if 0.5 < steps < longest else 1.0
 
 
 def _unlogged_share(problem: Problem, ratios: Array) -> float:

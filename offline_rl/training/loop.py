@@ -99,6 +99,7 @@ def _outcome(objective: Objective) -> Fit:
     settings: dict[str, object] = {
         "solver.steps": objective.updates,
         "solver.learning_rate": objective.schedule.rate,
+        "device": str(objective.device),
     }
     if isinstance(model, NetworkModel | StepExamples) and model.settings.hidden:
         settings["model.hidden"] = list(model.settings.hidden)

@@ -14,7 +14,16 @@ from offline_rl.spec.rules import check
 from tests.helpers import ROOT, constant, drift_log, evaluate, learn, vector_frame, with_frequencies
 
 ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
-WITHOUT_RATIOS = ("mql", "fqe", "importance_sampling", "doubly_robust", "cql_eval", "cql", "bc")
+WITHOUT_RATIOS = (
+    "model_based",
+    "mql",
+    "fqe",
+    "importance_sampling",
+    "doubly_robust",
+    "cql_eval",
+    "cql",
+    "bc",
+)
 
 
 @pytest.mark.parametrize(
