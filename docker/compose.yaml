@@ -25,9 +25,10 @@ services:
     environment:
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password}
       DATABASE_ADDRESS: postgres:5432
-      SERVER_HOST: 0.0.0.0 # Inside the container; the port is published on localhost only.
+      SERVER_HOST: 0.0.0.0 # Inside the container; DASHBOARD_BIND decides who can reach it.
+      DASHBOARD_HOST: ${DASHBOARD_HOST:-localhost}
     ports:
-      - 127.0.0.1:5000:5000
+      - ${DASHBOARD_BIND:-127.0.0.1}:5000:5000
     volumes:
       - artifacts:/artifacts
     depends_on:
@@ -43,6 +44,7 @@ services:
     profiles: [run]
     environment:
       MLFLOW_TRACKING_URI: http://mlflow:5000
+      OFFLINE_RL_DASHBOARD: http://${DASHBOARD_HOST:-localhost}:5000
       MINARI_DATASETS_PATH: /runs/minari
     volumes:
       - runs:/runs

@@ -30,7 +30,7 @@ runuser -u postgres -- "$postgres_bin/pg_ctl" -D database -l database/log -w \
     -o "-h 127.0.0.1 -p $database_port -k $scratch/database" start >/dev/null
 "$postgres_bin/createdb" -h 127.0.0.1 -p "$database_port" -U mlflow mlflow
 
-export SERVER_PORT="$(free_port)" SERVER_WORKERS=1
+export SERVER_PORT="$(free_port)" SERVER_WORKERS=1 DASHBOARD_HOST=dashboard.test
 export DATABASE_ADDRESS="127.0.0.1:$database_port" ARTIFACTS="$scratch/artifacts"
 in_background mlflow sh "$root/docker/serve-mlflow.sh"
 
@@ -67,6 +67,13 @@ in_background slurmd slurmd -D
 wait_until sh -c 'sinfo -h -o %t | grep -q idle'
 export MLFLOW_TRACKING_URI="http://127.0.0.1:$SERVER_PORT" MINARI_DATASETS_PATH="$scratch/minari"
 wait_until python -c "from urllib.request import urlopen; urlopen('$MLFLOW_TRACKING_URI/health')"
+# A browser on another machine sends its own name for the server.
+python - <<PYTHON
+from urllib.request import Request, urlopen
+name = "$DASHBOARD_HOST:$SERVER_PORT"
+headers = {"Host": name, "Origin": f"http://{name}", "Content-Type": "application/json"}
+urlopen(Request("$MLFLOW_TRACKING_URI/ajax-api/2.0/mlflow/experiments/search", b'{"max_results": 1}', headers))
+PYTHON
 
 offline-rl -m algorithm=dualdice,fqe seed=0,1 solver=gradient solver.steps=500 \
     hydra/launcher=submitit_slurm hydra.launcher.cpus_per_task=1 hydra.launcher.timeout_min=10
@@ -75,3 +82,20 @@ finished="$("$postgres_bin/psql" -h 127.0.0.1 -p "$database_port" -U mlflow -At 
     -c "select count(*) from runs where status = 'FINISHED'")"
 echo "PostgreSQL holds $finished finished runs, of 4."
 test "$finished" = 4
+
+# A job is pre-empted once it has a checkpoint. It must come back, and end as an undisturbed one does.
+job=(algorithm=bestdice solver=gradient solver.steps=20000 solver.checkpoint_seconds=1)
+offline-rl -m "${job[@]}" hydra.sweep.dir=preempted hydra/launcher=submitit_slurm \
+    hydra.launcher.cpus_per_task=1 hydra.launcher.timeout_min=60 &
+sweep=$!
+touch submitted
+wait_until sh -c 'find .offline_rl/runs -name checkpoint.pt -newer submitted | grep -q .'
+scancel --signal=USR2 "$(squeue -h -o %i)"
+# Slurm holds a requeued job back for two minutes, unless it is told otherwise.
+wait_until sh -c 'squeue -h -o %t | grep -q PD'
+scontrol update JobId="$(squeue -h -o %i)" StartTime=now
+wait "$sweep"
+grep -q "this job is preempted" preempted/.submitit/*/*log.*
+offline-rl "${job[@]}" force=true hydra.run.dir=undisturbed >/dev/null
+cmp preempted/0/ratios.npy undisturbed/ratios.npy
+echo "The pre-empted job finished with the same result."

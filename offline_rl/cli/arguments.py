@@ -1,6 +1,7 @@
 """Turns the command line into the Hydra invocations that it stands for."""
 
 import math
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from offline_rl.core.errors import InputError
+from offline_rl.spec.keys import literal
 from offline_rl.spec.locations import CONF, built_in
 from offline_rl.spec.studies import study_file, study_section
 
 MULTIRUN = ("-m", "--multirun", "hydra.mode=MULTIRUN")
-TEXT_KEYS = re.compile(r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.columns\..*")
+TEXT_KEYS = re.compile(r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.(ignore|columns\..*)")
 TINY = {"seed": "0", "dataset.episodes": "30", "solver.steps": "20", "truth.episodes": "4"}
 """What ``study.tiny=true`` puts in the place of a grid's own values."""
 
@@ -102,6 +104,11 @@ def _quoted(override: str, sweeping: bool) -> str:
     key, _, value = override.partition("=")
     if not TEXT_KEYS.fullmatch(key):
         return override
+    # ${…} is Hydra's interpolation, unless a column or an existing file has it in its name.
+    if "${" in value and (
+        os.path.lexists(value) or (".columns." in key and not re.search(r"\$\{[\w.]+[:.]", value))
+    ):
+        return f"{key}={QuotedString(literal(value), Quote.single).with_quotes()}"
     try:
         if sweeping or not OverridesParser.create().parse_override(override).is_sweep_override():
             _values(override)

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from offline_rl.cli.arguments import key_of
 from offline_rl.cli.printing import say
-from offline_rl.cli.stopping import current_stop
+from offline_rl.cli.stopping import current_stop, requeueable
 from offline_rl.cli.sweep import write_status
 from offline_rl.core.errors import InputError, Interrupted, InvalidCombination
 from offline_rl.spec import config, rules
@@ -28,8 +28,12 @@ def run_job(composed: DictConfig, debug: bool) -> None:
     (folder / "result.json").unlink(missing_ok=True)
     if hydra.mode != RunMode.MULTIRUN:
         _single(_checked(composed, overrides), folder)
-        return
+    else:
+        with requeueable():
+            _sweep_job(composed, overrides, folder, debug)
 
+
+def _sweep_job(composed: DictConfig, overrides: list[str], folder: Path, debug: bool) -> None:
     label = " ".join(
         o.removeprefix("++") for o in overrides if key_of(o).split(".")[0] not in ("experiment", "study")
     )
@@ -47,7 +51,7 @@ def run_job(composed: DictConfig, debug: bool) -> None:
         (folder / "error.txt").write_text(traceback.format_exc(), encoding="utf-8")
     write_status(folder, label, status, message)
     if status != "killed":
-        say(f"[{hydra.job.num}] {label}: {status}. {message}")
+        say(f"[{HydraConfig.get().job.num}] {label}: {status}. {message}")
 
 
 def _checked(composed: DictConfig, overrides: list[str]) -> Spec:

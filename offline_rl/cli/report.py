@@ -41,10 +41,13 @@ def _report(arguments: argparse.Namespace) -> None:
     from offline_rl.tracking.store import resolve_uri
 
     uri = resolve_uri(arguments.uri)
-    if waiting := deliver_waiting(uri):
+    waiting, rejected = deliver_waiting(uri)
+    for reason in rejected:
+        say(f"MLflow lacks the run {reason}", "yellow")
+    if waiting:
         raise InputError(f"The tracking store cannot be reached; {waiting} runs are still waiting for it.")
     if arguments.sync:
-        say("The tracking store has every record.")
+        say(f"The tracking store has every {'other ' * bool(rejected)}record.")
         return
     runs = load_runs(uri, arguments.name)
     file = study_file(arguments.name, [arguments.config_dir] if arguments.config_dir else [])

@@ -48,3 +48,28 @@ def current_stop() -> Stop:
     """The handler that this process has installed, which remembers an earlier signal, or else a new one."""
     handler = signal.getsignal(signal.SIGTERM)
     return handler if isinstance(handler, Stop) else Stop()
+
+
+@contextmanager
+def requeueable() -> Iterator[None]:
+    """Under submitit, SIGUSR2 asks for a requeue. The job first stops as for SIGTERM, with its checkpoint."""
+    requeue = signal.getsignal(signal.SIGUSR2) if "SUBMITIT_FOLDER" in os.environ else None
+    if not callable(requeue):
+        yield
+        return
+    asked = []
+
+    def stop_first(number: int, _frame: Any) -> None:
+        asked.append(number)
+        signal.raise_signal(signal.SIGTERM)
+
+    signal.signal(signal.SIGUSR2, stop_first)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGUSR2, requeue)
+    if asked:
+        requeue(signal.SIGUSR2, None)
+    if number := current_stop().received:
+        # Slurm requeues a job that it pre-empts. Returning would tell the sweep that the job is over.
+        raise SystemExit(128 + number)
