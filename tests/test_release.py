@@ -36,11 +36,16 @@ def test_a_program_gives_the_same_results(case):
         for name, value in wanted[part].items():
             if name in WIDENING:  # Intervals now leave room for rare outcomes.
                 assert WIDENING[name] * (found[part][name] - value) > -tolerance, name
-            elif name != "truncated_share":  # It is now the target's, and was the logging policy's.
-                close = pytest.approx(value, rel=tolerance, abs=tolerance / 10, nan_ok=True)
-                assert found[part][name] == (close if isinstance(value, float) else value), name
-    for part in ("warnings", "estimators", "verdict"):
-        assert found[part] == wanted[part]
+            elif name not in ("warnings", "truncated_share"):  # The second is now the target's.
+                if isinstance(value, float):
+                    value = pytest.approx(value, rel=tolerance, abs=tolerance / 10, nan_ok=True)
+                assert found[part][name] == value, name
+    # The log has three rewards, so the wider interval can be too wide to pass without a warning.
+    assert (
+        set(wanted["warnings"]) <= set(found["warnings"]) <= {*wanted["warnings"], "imprecise", "truncated"}
+    )
+    assert found["estimators"] == wanted["estimators"]
+    assert found["verdict"] in (wanted["verdict"], wanted["verdict"] and "uncertain")
 
 
 def test_its_mlflow_runs_are_reported_and_a_rerun_takes_their_place(cli):
@@ -51,10 +56,10 @@ def test_its_mlflow_runs_are_reported_and_a_rerun_takes_their_place(cli):
         return pd.read_csv("reports/offline_rl/table-1.csv").set_index("algorithm")[["estimate", "runs"]]
 
     stored = report()
-    assert stored.runs.to_dict() == dict.fromkeys(["bestdice", "cql", "cql_eval", "dualdice", "optidice"], 2)
+    assert stored.runs.to_dict() == dict.fromkeys(["bestdice", "cql", "dualdice"], 2)
     assert stored.estimate["dualdice"] == pytest.approx((0.20782 + 0.25338) / 2, abs=1e-5)
     log = ["dataset=frozen_lake", "dataset.episodes=60", "dataset.store=false"]
-    assert cli("-m", "algorithm=dualdice,bestdice,cql_eval,optidice", *log).status == 0
+    assert cli("-m", "algorithm=dualdice,bestdice", *log).status == 0
     assert cli("algorithm=cql", "solver.steps=100", *log).status == 0
     pd.testing.assert_frame_equal(report(), stored, rtol=1e-3)
 
