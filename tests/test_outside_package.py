@@ -31,7 +31,7 @@ def my_lab(tmp_path, monkeypatch):
 def test_its_parts_are_swept_and_reported_beside_ours(cli):
     assert cli("-m", *LAB, "algorithm=clipped,dualdice", "seed=0,1").status == 0
     learners = ["algorithm=awr,cql", "network=residual", "network.width=16", "solver.steps=600"]
-    assert cli("-m", *LAB, *learners, "truth.curve_points=0").status == 0
+    assert cli("-m", *LAB, *learners, "truth.curve_points=0", "valuation.enabled=false").status == 0
     assert cli("--by", "algorithm", program="offline-rl-report").status == 0
     table = pd.read_csv("reports/offline_rl/table-1.csv").set_index("algorithm")
     assert table.runs.to_dict() == {"awr": 1, "clipped": 2, "cql": 1, "dualdice": 2}
@@ -43,6 +43,7 @@ def test_its_parts_are_swept_and_reported_beside_ours(cli):
 
 def test_its_learner_resumes_after_a_kill(cli, client):
     arguments = [*LAB, "algorithm=awr", "network=residual", "solver.steps=2000", "truth.curve_points=0"]
+    arguments.append("valuation.enabled=false")
     command = [sys.executable, "-m", "offline_rl", *arguments, "solver.checkpoint_seconds=0.2"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     while not list(Path().glob(".offline_rl/runs/*/0/checkpoint.pt")):

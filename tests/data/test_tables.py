@@ -188,6 +188,7 @@ def test_separators_follow_the_evidence(cells, decimal, wanted):
         ("state,action,reward\n,0,1\n", "row 2: state is empty"),
         ("episode,state,action,reward\n0,0,,1\n0,0,0,1\n", "row 2: action is empty"),
         ("state,action,reward,terminated\n0,0,1,maybe\n", "row 2: terminated is 'maybe'"),
+        ("state,action,reward\n0,0,1\n0,1,2\nTotal,,3\n", "row 4: action is empty.*total"),
         ("state,action,reward,done\n0,0,1,1\n", "dataset.columns.terminated=done"),
         ("episode_id,state,action,reward\n0,0,1,1\n", "dataset.columns.episode=episode_id"),
         (

@@ -19,6 +19,7 @@ TRAINING = [
     "dataset.episodes=10",
     "solver.steps=2500",
     "truth.enabled=false",
+    "valuation.enabled=false",
     "solver.checkpoint_seconds=0.2",
 ]
 
