@@ -135,7 +135,7 @@ def test_another_optimiser_gets_none_of_the_default_s_keys(name):
 def test_radam_and_layer_norm_reach_known_answers(settings):
     policy = learn(LOG, "cql", 0.5, solver__steps=1500, algorithm__alpha=0.1, **settings).policy
     assert policy(np.array([[-0.5], [0.0], [0.95]])).argmax(axis=1).tolist() == [1, 1, 0]
-    found = evaluate(LOG, constant(0.2, 0.8), "bestdice", 0.5, model="mlp", solver__steps=1500, **settings)
+    found = evaluate(LOG, constant(0.2, 0.8), "mql", 0.5, model="mlp", solver__steps=1500, **settings)
     wanted = drift_value(LOG, 0, 0.8, gamma=0.5)
     assert found.metrics["estimate_before_last_layer"] == pytest.approx(wanted, abs=0.04)
     assert found.estimate == pytest.approx(wanted, abs=0.02)
