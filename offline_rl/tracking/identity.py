@@ -39,6 +39,8 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
     # The URI is left out because it may hold a password.
     config = _plain(config) | {"force": False, "tracking": config["tracking"] | {"uri": None}}
     del values["force"], values["tracking"]["uri"]
+    # At their defaults, newer keys must not set a run apart from the same run of an earlier release.
+    values["valuation"] = spec.valuation.model_dump(exclude_defaults=True)
     params = {
         NAMED_BY.get(key, key): str(value) for key, value in flatten(_plain(values)) if value is not None
     }
