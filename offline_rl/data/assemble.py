@@ -44,17 +44,18 @@ def assemble(name: str, rows: Rows) -> Dataset:
     kept = slice(None) if keep.all() else keep  # A slice copies nothing.
     begins = first_rows(reading.episode[kept])
     episode = np.cumsum(begins) - 1
+    kept_obs, actions = obs[kept], actions[kept]
     transitions = Transitions(
         observation_space=rows.observation_space,
-        action_space=_bounded(rows.action_space, actions[kept]),
-        obs=obs[kept],
-        actions=actions[kept],
+        action_space=_bounded(rows.action_space, actions),
+        obs=kept_obs,
+        actions=actions,
         rewards=np.asarray(rows.rewards[kept], dtype=float),
         next_obs=next_obs[kept],
         terminated=reading.terminated[kept],
         episode=episode,
         weights=survivor_weights(rows, reading, cut_off, weights)[kept],
-        starts=obs[kept][begins],
+        starts=kept_obs[begins],
         start_weights=weights[kept][begins],
         start_episode=episode[begins],
         propensities=None if rows.propensities is None else rows.propensities[kept],

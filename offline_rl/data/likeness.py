@@ -1,7 +1,6 @@
 """Compares groups of a log's states, on samples, so that the cost does not grow with the log."""
 
 import numpy as np
-from scipy import stats
 
 from offline_rl.core.arrays import Array
 
@@ -35,10 +34,10 @@ class Likeness:
         apart = np.abs(self._at(next_obs, rows) - self._at(self._obs, rows + 1)) / self._spread
         return np.asarray((apart > NEAR).any(axis=1))
 
-    def jump(self, rows: Array, lag: int = 1) -> float:
-        """The usual distance from each of these vectors to the one ``lag`` rows later."""
+    def jump(self, rows: Array) -> float:
+        """The usual distance from each of these vectors to the next row's."""
         rows = thinned(rows)
-        apart = (self._at(self._obs, rows + lag) - self._at(self._obs, rows)) / self._spread
+        apart = (self._at(self._obs, rows + 1) - self._at(self._obs, rows)) / self._spread
         return float(np.median(np.linalg.norm(apart, axis=1)))
 
     def share_among(self, rows: Array, others: Array) -> float:
@@ -53,6 +52,8 @@ class Likeness:
         one, two = (self._at(self._obs, thinned(each)) for each in (rows, others))
         if self.labelled:
             return dependence(np.append(one, two), np.arange(len(one) + len(two)) < len(one)) > 0
+        from scipy import stats  # A slow import, which few logs need.
+
         tests = [stats.ks_2samp(a, b, method="asymp") for a, b in zip(one.T, two.T, strict=True)]
         return any(test.pvalue < SIGNIFICANT / len(tests) for test in tests)
 

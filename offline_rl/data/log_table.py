@@ -36,17 +36,14 @@ def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Data
     if (stray := order.to_file_order(unacted[order.rows] & ~order.last)).any():
         sheet.refuse(acted, stray, "only the row that closes an episode may lack an action")
 
-    # With nothing to tie it to an episode, such a row is a total or a footnote.
-    loose = (
-        unacted & (stateless | (np.nan_to_num(sheet.numbers_or_nan(reward)) != 0))
-        if unacted.any()
-        else unacted
-    )
-    if (
-        marks.ids is None
-        and (loose := loose if marks.terminated is None else loose & ~marks.terminated).any()
-    ):
-        sheet.refuse(acted, loose, "the row closes no episode, so remove it if it is a total or a note")
+    if marks.ids is None and unacted.any():
+        # With nothing to tie it to an episode, such a row is a total or a footnote.
+        paid = np.nan_to_num(sheet.numbers_or_nan(reward)) != 0
+        loose = unacted & (stateless | paid)
+        if marks.terminated is not None:
+            loose &= ~marks.terminated
+        if loose.any():
+            sheet.refuse(acted, loose, "the row closes no episode, so remove it if it is a total or a note")
 
     action_space: Space
     if action_names:

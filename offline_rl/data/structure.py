@@ -115,8 +115,7 @@ class _Checks:
         broken = float(self._states.breaks(rows.next_obs, pairs).mean()) if len(pairs) else 0.0
         if broken <= FEW:
             return True
-        counted = evidence.has_ids and evidence.steps is not None
-        if counted and evidence.steps is not None and (np.diff(evidence.steps)[pairs] == 1).all():
+        if evidence.has_ids and evidence.steps is not None and (np.diff(evidence.steps)[pairs] == 1).all():
             reading.warn(
                 "rows_do_not_chain",
                 f"In {broken:.0%} of the steps, the next state is not the state of the next step. Check "
@@ -258,9 +257,10 @@ class _Checks:
         ends = np.flatnonzero(reading.terminated & reading.keep)
         firsts = np.flatnonzero(first_rows(reading.episode))
         lengths = ends + 1 - firsts[firsts.searchsorted(ends, "right") - 1]
-        longest = int(np.add.reduceat(reading.keep, firsts, dtype=int).max())
+        sizes = np.add.reduceat(reading.keep, firsts, dtype=int)
+        longest = int(sizes.max())
         last = ends[lengths == longest]
-        reached = (np.add.reduceat(reading.keep, firsts, dtype=int) == longest).sum()
+        reached = (sizes == longest).sum()
         if longest < 2 or len(last) < max(
             FEWEST_TO_COMPARE, 0.9 * reached, 3 * (lengths == longest - 1).sum()
         ):
