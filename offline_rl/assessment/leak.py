@@ -36,4 +36,4 @@ def strayed_share(problem: Problem) -> float | None:
         ).visits
     except InputError:  # The policy may be defined on logged states only.
         return None
-    return support.distant(problem, visits.obs, visits.actions, rng)[0]
+    return support.distant(problem, visits.obs, visits.actions)[0]

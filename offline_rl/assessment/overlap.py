@@ -38,29 +38,39 @@ def uncovered(problem: Problem, obs: Array, actions: Array) -> Array:
     for action in np.argsort(-counts)[: min(MOST_ACTIONS, np.count_nonzero(counts))]:
         key = f"cover {data.digest} {problem.seed} {action}"
         if key not in problem.shared:
-            problem.shared[key] = _discrete_test(problem, action)
+            tests = _discrete_tests(problem, action)
+            problem.shared.update({f"cover {data.digest} {problem.seed} {a}": t for a, t in tests.items()})
         lacking[actions == action] = problem.shared[key](states[actions == action])
     return lacking
 
 
-def _discrete_test(problem: Problem, action: int) -> Test:
+def _discrete_tests(problem: Problem, action: int) -> dict[int, Test]:
+    """By action. Of two, one classifier serves both."""
     data, encoder, rng = problem.data, problem.encoder, np.random.default_rng(problem.seed)
-    taken, rows = data.actions == action, subsample(len(data), SAMPLE, rng)
+    taken, rows, binary = (
+        data.actions == action,
+        subsample(len(data), SAMPLE, rng),
+        data.action_space.size == 2,
+    )
     if min(taken[rows].sum(), (~taken[rows]).sum()) < FEWEST_DUE:
-        return lambda states: np.zeros(len(states), dtype=bool)
+        return {action: lambda states: np.zeros(len(states), dtype=bool)}
     # A small log has few rows to spare, and its further fits cost little.
     folds = Blocks.of(data, int(np.clip(2 * SAMPLE // len(rows), 2, 8)), problem.seed)
     states = encoder.states(data.obs[rows])
     others = (folds.rows[rows] != fold for fold in range(folds.count))
-    scorers = [Classifier(states[own], ~taken[rows][own]) for own in others]
+    scorers = [Classifier(states[own], ~taken[rows][own], binary) for own in others]
 
     def held_out(chosen: Array) -> Array:
         parts = (chosen[part] for part in chunks(len(chosen), 50_000))
         return np.concatenate([_crossed(scorers, encoder.states(data.obs[p]), folds.rows[p]) for p in parts])
 
-    # The action is due in any region at its rate over the whole log.
-    threshold = _threshold(held_out(rows), held_out(np.flatnonzero(taken)))
-    return lambda states: _crossed(scorers, states, np.arange(len(states)) % len(scorers)) >= threshold
+    due = held_out(rows)  # An action is due in any region at its rate over the whole log.
+
+    def test(sign: int, logged: Array) -> Test:
+        threshold = _threshold(sign * due, sign * held_out(np.flatnonzero(logged)))
+        return lambda at: sign * _crossed(scorers, at, np.arange(len(at)) % len(scorers)) >= threshold
+
+    return {action: test(1, taken)} | ({1 - action: test(-1, ~taken)} if binary else {})
 
 
 def _continuous_test(problem: Problem) -> Test:

@@ -34,7 +34,7 @@ def cover_of(problem: Problem, fitted: Fit) -> Cover:
     else:
         obs, actions = _arrivals(problem, fitted.ratios, rng)
     lacking = overlap.uncovered(problem, obs, actions)
-    distant_share, far = distant(problem, obs[:DISTANCE_PROBES], actions[:DISTANCE_PROBES], rng)
+    distant_share, far = distant(problem, obs[:DISTANCE_PROBES], actions[:DISTANCE_PROBES])
     gaps = regions.describe(problem.data, obs, actions, lacking) + far
     measures = {"uncovered_share": float(lacking.mean()), "distant_share": distant_share}
     return Cover(measures, gaps[:GAPS_SHOWN], fitted.visits is not None)
@@ -78,19 +78,25 @@ def _arrivals(problem: Problem, ratios: Array | None, rng: np.random.Generator) 
     return np.concatenate([data.next_obs[rows], data.starts[starts]])[order], actions[order]
 
 
-def distant(
-    problem: Problem, obs: Array, actions: Array, rng: np.random.Generator
-) -> tuple[float, list[dict[str, Any]]]:
+def _landmarks(problem: Problem) -> tuple[torch.Tensor, float]:
+    """A sample of the logged pairs, and how far its outliers lie from the rest."""
+    data, rng = problem.data, np.random.default_rng(0)
+    rows = subsample(len(data), LANDMARKS, rng)
+    landmarks = torch.tensor(problem.encoder.pairs(data.obs[rows], data.actions[rows]))
+    own = torch.cdist(landmarks[subsample(len(landmarks), DISTANCE_PROBES, rng)], landmarks)
+    # The fifth nearest, since a pair's own episode supplies the first few.
+    return landmarks, own.topk(min(5, len(landmarks)), largest=False).values[:, -1].quantile(0.95).item()
+
+
+def distant(problem: Problem, obs: Array, actions: Array) -> tuple[float, list[dict[str, Any]]]:
     """The share of the pairs that lie further from the log than its own outliers do.
 
     This finds states that the log lacks. Among many columns it misses actions that it lacks.
     """
     data, encoder = problem.data, problem.encoder
-    rows = subsample(len(data), LANDMARKS, rng)
-    landmarks = torch.tensor(encoder.pairs(data.obs[rows], data.actions[rows]))
-    own = torch.cdist(landmarks[subsample(len(landmarks), DISTANCE_PROBES, rng)], landmarks)
-    # The fifth nearest, since a pair's own episode supplies the first few.
-    usual = own.topk(min(5, len(landmarks)), largest=False).values[:, -1].quantile(0.95).item()
+    if (key := f"landmarks {data.digest}") not in problem.shared:
+        problem.shared[key] = _landmarks(problem)
+    landmarks, usual = problem.shared[key]
     distances = torch.cdist(torch.tensor(encoder.pairs(obs, actions)), landmarks).amin(1).numpy()
     far = distances > 1.5 * usual + 0.05
 

@@ -1,51 +1,14 @@
-"""``offline-rl``: the Hydra application."""
+"""``offline-rl``."""
 
-import os
 import sys
-import warnings
-
-import hydra
-from hydra.errors import HydraException
-from omegaconf import DictConfig
-
-from offline_rl.cli import sweep
-from offline_rl.cli.arguments import plan
-from offline_rl.cli.errors import friendly_errors
-from offline_rl.cli.printing import complain
-from offline_rl.cli.process import spare_the_collector
-from offline_rl.cli.stopping import Stop
-from offline_rl.core.errors import Interrupted
-from offline_rl.spec.locations import CONF
 
 
 def main() -> None:
-    spare_the_collector()
-    debug = os.environ.get("HYDRA_FULL_ERROR") == "1"
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors for us to word.
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        from offline_rl.cli.help import overview
 
-    def job(config: DictConfig) -> None:
-        from offline_rl.cli.job import run_job
+        print(overview())
+        return
+    from offline_rl.cli.application import run_application
 
-        # Worded here too, or Hydra would put a banner of its own above the message.
-        with friendly_errors(debug), warnings.catch_warnings():
-            if not debug:
-                warnings.simplefilter("ignore")
-            run_job(config, debug)
-
-    stop = Stop()
-    with friendly_errors(debug), stop.armed(), sweep.collecting_folders() as folders:
-        planned = plan(sys.argv[1:])
-        try:
-            for invocation in planned.invocations:
-                if not stop.received:
-                    sys.argv[1:] = invocation.arguments
-                    hydra.main(str(CONF), "config", version_base="1.3")(job)()
-        except (Exception, Interrupted) as error:
-            if not folders or isinstance(error, HydraException) or debug:
-                raise
-            if isinstance(error, Exception):  # A worker died, or the launcher failed.
-                complain(f"The sweep stopped early: {' '.join(str(error).split())[:300]}")
-        succeeded = not planned.sweeping or sweep.summarise(folders, sum(i.jobs for i in planned.invocations))
-        if stop.received:
-            raise Interrupted(stop.received)
-    sys.exit(0 if succeeded else 1)
+    run_application()

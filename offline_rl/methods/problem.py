@@ -240,5 +240,8 @@ def _shape(data: Transitions) -> Shape:
 def _suited_model(data: Transitions) -> str:
     """Features, unless the log is tiny or its vectors repeat like labels."""
     rows = subsample(len(data), 20_000, np.random.default_rng(0))
-    repeats = data.discrete_actions and len({row.tobytes() for row in data.obs[rows]}) < 0.1 * len(rows)
+    few = 0.1 * len(rows)
+    repeats = data.discrete_actions and all(
+        len({row.tobytes() for row in data.obs[part]}) < few for part in (rows[::8], rows)
+    )
     return "neighbors" if repeats or len(data) < FEW_ROWS else "features"

@@ -9,13 +9,15 @@ from offline_rl.core.arrays import Array
 class Classifier:
     """Boosted trees. A linear score is one more column, since trees cut poorly across several at once."""
 
-    def __init__(self, points: Array, labels: Array) -> None:
+    def __init__(self, points: Array, labels: Array, both_ways: bool = False) -> None:
+        """``both_ways`` also looks for where the true labels are absent."""
         from sklearn.ensemble import HistGradientBoostingClassifier  # A slow import.
 
         self._trees = None
         if labels.all() or not labels.any():
             return
-        self._direction = _cliff(points.astype(float), ~labels)
+        kinds = (~labels, labels)[: 1 + both_ways]
+        self._directions = np.column_stack([_cliff(points.astype(float), kind) for kind in kinds])
         self._trees = HistGradientBoostingClassifier(
             learning_rate=0.3,
             max_iter=20,
@@ -32,7 +34,7 @@ class Classifier:
         return np.asarray(self._trees.decision_function(self._extended(points)))
 
     def _extended(self, points: Array) -> Array:
-        return np.column_stack([points, points @ self._direction])
+        return np.column_stack([points, points @ self._directions])
 
 
 def _cliff(points: Array, present: Array) -> Array:

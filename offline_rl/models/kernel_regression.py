@@ -29,6 +29,12 @@ class KernelFeatures:
     def sums(self, points: Array, values: Array) -> Array:
         return np.asarray(sum(self(points[part]).T @ values[part] for part in chunks(len(points), CHUNK)))
 
+    def moments(self, points: Array, values: Array) -> tuple[Array, Array]:
+        """``gram`` with equal weights and ``sums``, in one pass."""
+        parts = ((self(points[part]), values[part]) for part in chunks(len(points), CHUNK))
+        gram, sums = zip(*((own.T @ own, own.T @ part) for own, part in parts), strict=True)
+        return np.sum(gram, axis=0), np.sum(sums, axis=0)
+
     def times(self, points: Array, weights: Array) -> Array:
         return np.concatenate([self(points[part]) @ weights for part in chunks(len(points), CHUNK)])
 
@@ -41,10 +47,24 @@ def ridge_solve(gram: Array, sums: Array, ridge: float) -> Array:
 class KernelRegression:
     """The ``ridge`` counts as so many rows."""
 
-    def __init__(self, points: Array, values: Array, rng: np.random.Generator, ridge: float = 1.0) -> None:
-        self._features, self._level = KernelFeatures(points, len(points), rng), values.mean(axis=0)
-        gram = self._features.gram(points, np.ones(len(points)))
-        self._weights = ridge_solve(gram, self._features.sums(points, values - self._level), ridge)
+    def __init__(
+        self,
+        points: Array,
+        values: Array,
+        rng: np.random.Generator,
+        ridge: float = 1.0,
+        features: KernelFeatures | None = None,
+    ) -> None:
+        self._features, self._level = (
+            features or KernelFeatures(points, len(points), rng),
+            values.mean(axis=0),
+        )
+        gram, sums = self._features.moments(points, values - self._level)
+        self._weights = ridge_solve(gram, sums, ridge)
 
     def __call__(self, points: Array) -> Array:
         return np.asarray(self._level + self._features.times(points, self._weights))
+
+    def at(self, features: Array) -> Array:
+        """For regressions that share their features."""
+        return np.asarray(self._level + features @ self._weights)

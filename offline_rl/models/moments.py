@@ -86,9 +86,15 @@ def instruments(log: EncodedLog, basis: Basis, gamma: float, fenchel: bool) -> I
 
 
 def accumulate(
-    log: EncodedLog, basis: Basis, gamma: float, emphasis: Array, blocks: Blocks, fenchel: bool
+    log: EncodedLog,
+    basis: Basis,
+    gamma: float,
+    emphasis: Array,
+    blocks: Blocks,
+    fenchel: bool,
+    kept: list[tuple[Array, Array]] | None = None,
 ) -> Moments:
-    """Rows whose ``emphasis`` is 0 are skipped."""
+    """Rows whose ``emphasis`` is 0 are skipped. ``kept`` receives the others, with their ψ."""
     data, size = log.data, basis.size
     gram = np.zeros((size, size))
     flow, reward = np.zeros((blocks.count, size, size)), np.zeros((blocks.count, size))
@@ -99,6 +105,8 @@ def accumulate(
             rows = members[part]
             logged = log.logged(basis, rows)
             shifted = log.shifted(basis, rows, gamma, logged)
+            if kept is not None:
+                kept.append((rows, shifted.copy() if fenchel else logged.astype(np.float32)))
             logged *= root[rows, None]
             shifted *= root[rows, None]
             tested = shifted if fenchel else logged

@@ -15,6 +15,9 @@ from offline_rl.models.moments import accumulate, instruments
 from offline_rl.solvers.minimax import LinearMinimax
 
 PILOT_ROWS, LONGEST_STAY = 40_000, 20
+KEPT_FEATURES = 20_000_000
+"""Up to so many numbers, features are kept for the ratios and not computed twice."""
+
 RIDGE_ROWS = 1e-3
 """The default ridge counts as this many rows."""
 
@@ -42,12 +45,15 @@ class Member:
         fenchel: bool = False,
     ) -> None:
         self._problem, self._basis, self._blocks = problem, basis, blocks
-        moments = accumulate(problem.log, basis, problem.gamma, emphasis, blocks, fenchel)
+        small = len(emphasis) * basis.size <= KEPT_FEATURES and (problem.data.mass * emphasis).all()
+        kept: list[tuple[Array, Array]] | None = [] if small else None
+        moments = accumulate(problem.log, basis, problem.gamma, emphasis, blocks, fenchel, kept)
         self.game = LinearMinimax(moments, problem.gamma, ridge)
         self.solution = self.game.solve()
         weights = self.game.whitening @ self.solution.ratio
         self.ratios, implied = np.zeros(len(emphasis)), np.zeros(basis.size)
-        for rows, tested in instruments(problem.log, basis, problem.gamma, fenchel):
+        for rows, tested in kept or instruments(problem.log, basis, problem.gamma, fenchel):
+            tested = np.asarray(tested, float)
             self.ratios[rows] = tested @ weights
             implied += (problem.data.mass[rows] * emphasis[rows] ** 2 * self.ratios[rows]) @ tested
         self._ratio_moments = implied @ self.game.whitening
