@@ -15,7 +15,7 @@ from offline_rl.methods.uncertainty import NORMAL, Uncertainty, jackknife
 from offline_rl.models.dynamics import Dynamics
 from offline_rl.models.kernel_regression import KernelRegression
 from offline_rl.models.occupancy import Occupancy
-from offline_rl.models.rollouts import Visits, roll_out, rollout_length, spread_starts
+from offline_rl.models.rollouts import Step, Visits, roll_out, rollout_length, spread_starts
 
 SIMULATED_STEPS = 400_000
 FEWEST_ROLLOUTS, MOST_ROLLOUTS = 200, 40_000
@@ -25,6 +25,10 @@ BEYOND = 0.02
 
 LEAST_ERROR, OUTSIDE_ERROR = 0.003, 0.3
 """What the members get wrong alike, as shares of the stakes: anywhere, and beyond the logged range."""
+
+RUNAWAY, DISSENT, LOST = 0.1, 0.05, 0.3
+"""With this share of the states outside, and the members this far apart, it is the model that runs away.
+A rollout is then lost at so far beyond the range."""
 
 MATCHED = 0.8
 """Weights on the log can correct the model only if they make up this share of the rollouts' occupancy."""
@@ -66,6 +70,9 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
         "unsupported_share": rollouts.unlogged,
         "unfinished_share": rollouts.unfinished if gamma == 1 else 0.0,
     }
+    if outside > RUNAWAY and spread > DISSENT * abs(value):
+        value = measures["contained_estimate"] = _contained(problem, dynamics, count, rng)
+        uncertainty = uncertainty.widened(value - measures["rollout_value"])
     return replace(
         record,
         estimate=float(np.clip(value + applied * error, *data.value_range(gamma))),
@@ -75,6 +82,21 @@ def fit_simulated(problem: Problem, dynamics: Dynamics, record: Fit, corrected: 
         ratios=ratios,
         reports_ratios=False,
     )
+
+
+def _contained(problem: Problem, dynamics: Dynamics, count: int, rng: np.random.Generator) -> float:
+    """The value if each lost rollout goes on from another's state. It flatters a target that does leave."""
+    data = problem.data
+
+    def step(obs: Array, actions: Array, rng: np.random.Generator) -> Step:
+        made = dynamics.step(obs, actions, rng)
+        lost = dynamics.outcomes.outside(made.following) > LOST
+        if not lost.all():
+            made.following[lost] = made.following[rng.choice(np.flatnonzero(~lost), lost.sum())]
+        return made
+
+    starts = data.starts[spread_starts(data, count // 4, rng)]
+    return float(roll_out(step, problem.target.policy, data, starts, problem.gamma, rng).returns.mean())
 
 
 def _member_spread(problem: Problem, dynamics: Dynamics, count: int, rng: np.random.Generator) -> float:
