@@ -20,6 +20,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 gamma: 0.99
+horizon: null # the number of decisions that count; null: all of them
 seed: 0
 device: auto # auto, cpu, cuda or cuda:N
 force: false # true starts a new run even if this one has finished before
@@ -29,12 +30,16 @@ dataset:
   starts: null # a table of start states, in place of each episode's first
   encoding: utf-8 # of every text table that the run reads, unless it has a byte-order mark
   decimal: null # "." or ",", where numbers such as 1,234 could be read both ways
+  day_first: null # true or false, where dates such as 03/04/2024 could be read both ways
+  stationary: null # with a horizon: whether a step logged at one stage speaks for the others
 
 model:
   k: null # neighbors: how many
   features: null # features: kernels in each member of the ensemble
   ridge: null # features
   hidden: null # mlp: layer widths, such as [256,256]
+  regressor: null # trees: another scikit-learn regressor, as '{_target_:sklearn.linear_model.Ridge}'
+  rounds: null # trees: how often Q is fitted
 
 solver:
   steps: null # updates of every player
@@ -56,6 +61,13 @@ interval:
 valuation: # a learned policy's value, where dataset.holdout is 0
   enabled: true
   folds: 2 # on a log with random outcomes, the learner runs so many more times
+
+sensitivity: # to hidden confounding
+  enabled: null # on where there is a verdict
+  strength: null # also bound the value where the odds of an action may be off by this factor
+
+report:
+  by: null # columns that define subgroups, by their values at an episode's start
 
 truth:
   enabled: true # measure the true value where an environment exists

@@ -41,15 +41,17 @@ def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) ->
     """
     if "holdout" in options:
         raise InputError("holdout is an argument of learn.")
+    if "stationary" in options:
+        raise InputError("dataset.stationary is a setting of evaluate and learn, beside their horizon.")
     carried = options.pop("policy_columns", None)
     settings = dict(flatten(options, "dataset."))
     if carried:
         settings |= {"policy": "columns", "policy.columns": list(carried)}
     if isinstance(source, GymTask):
         own = {"dataset": "task", "dataset.name": source.name, "dataset.task": source}
-        return inputs.load_log(compose(own | settings))
+        return inputs.read_dataset(compose(own | settings))
     if isinstance(source, pd.DataFrame):
-        return inputs.load_log(compose({"dataset": "file", **settings}), source)
+        return inputs.read_dataset(compose({"dataset": "file", **settings}), source)
     if not isinstance(source, str | Path):
         raise InputError(
             f"load_dataset takes a name, a path, a DataFrame or a GymTask, not {type(source).__name__}."
@@ -62,13 +64,14 @@ def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) ->
     else:
         is_folder = existing(path, "dataset.path").is_dir()
         settings |= {"dataset": "minari" if is_folder else "file", "dataset.path": path}
-    return inputs.load_log(compose(settings))
+    return inputs.read_dataset(compose(settings))
 
 
 def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> Policy:
-    """``"reference"``, ``"columns"``, a path, a DataFrame, a function, or an object with ``sample``.
+    """A path, a DataFrame, a function, an object with ``sample`` or ``predict``, or a kind's name.
 
-    ``options`` are the ``policy.*`` keys. Reference, column and ONNX policies need ``dataset``.
+    The kinds are ``"reference"``, ``"columns"`` and ``"uniform"``. They and ONNX policies need ``dataset``.
+    ``options`` are the ``policy.*`` keys.
     """
     if dataset is not None:
         _require_dataset(dataset)
@@ -76,12 +79,14 @@ def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> 
         return read_table_policy(sheet_of("The policy's DataFrame", source, table_layout()))
     if not isinstance(source, str | Path):
         name = options.pop("name", getattr(source, "__name__", type(source).__name__))
-        actions = compose({"policy": "python", **dict(flatten(options, "policy."))}).policy.actions
+        own = compose({"policy": "python", **dict(flatten(options, "policy."))}).policy
         # A live object may hold what no digest sees, so nothing from another process is reused for it.
-        return FunctionPolicy(source, name, inputs.action_labels(actions), uuid.uuid4().hex)
+        return FunctionPolicy(
+            source, name, inputs.action_labels(own.actions), uuid.uuid4().hex, None, own.output
+        )
     text = {f"dataset.{key}": options.pop(key) for key in ("encoding", "decimal") if key in options}
     settings: dict[str, Any] = {"policy": source}
-    if source not in ("reference", "columns"):
+    if source not in ("reference", "columns", "uniform"):
         path = existing(source, "policy.path")
         kind = "saved" if path.is_dir() else POLICY_KINDS.get(path.suffix.lower(), "table")
         settings = {"policy": kind, "policy.path": path}
@@ -98,6 +103,7 @@ def evaluate(
     algorithm: str | Estimator = "dualdice",
     *,
     gamma: float = 0.99,
+    horizon: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     output: str | Path | None = None,
@@ -111,7 +117,8 @@ def evaluate(
     policies = [each if isinstance(each, Policy) else load_policy(each, dataset) for each in given]
     if not policies:
         raise InputError("The list of policies is empty.")
-    return _solve(dataset, policies, {"algorithm": algorithm, "gamma": gamma, "seed": seed}, settings, output)
+    basics = {"algorithm": algorithm, "gamma": gamma, "horizon": horizon, "seed": seed}
+    return _solve(dataset, policies, basics, settings, output)
 
 
 def learn(
@@ -119,6 +126,7 @@ def learn(
     algorithm: str | Learner = "cql",
     *,
     gamma: float = 0.99,
+    horizon: int | None = None,
     seed: int = 0,
     holdout: float = 0.0,
     settings: Mapping[str, Any] | None = None,
@@ -126,8 +134,8 @@ def learn(
 ) -> Result:
     """Learn a policy, which is the result's ``policy``. ``output`` is as in ``evaluate``."""
     _require_dataset(dataset)
-    basics = {"algorithm": algorithm, "gamma": gamma, "seed": seed, "dataset.holdout": holdout}
-    return _solve(dataset, [], basics, settings, output)
+    basics = {"algorithm": algorithm, "gamma": gamma, "horizon": horizon, "seed": seed}
+    return _solve(dataset, [], basics | {"dataset.holdout": holdout}, settings, output)
 
 
 def save_policy(policy: Policy, folder: str | Path) -> None:
@@ -166,10 +174,13 @@ def _solve(
     if not isinstance(settings or {}, Mapping) or not all(isinstance(key, str) for key in settings or {}):
         raise InputError('settings must map keys to values, as in {"solver.steps": 1000}.')
     for key in settings or {}:
-        if key.lstrip("+").split(".")[0] in ("dataset", "policy"):
+        if key.lstrip("+").split(".")[0] in ("dataset", "policy") and key != "dataset.stationary":
             raise InputError(f"{key} belongs to load_dataset or load_policy.")
+    basics["horizon"] = basics["horizon"] or dataset.stages or dataset.transitions.stages
     spec = compose({"dataset": "minari", "dataset.id": dataset.name} | basics | dict(settings or {}))
     spec = spec.model_copy(update={"typed": spec.typed - {"dataset", "dataset.id", "dataset.holdout"}})
+    if spec.horizon is None:
+        spec = spec.model_copy(update={"typed": spec.typed - {"horizon"}})
     spec = spec.changed("dataset", name=dataset.origin.task or "loaded")
     rules.check(spec)
     if policies:  # So that the records tell one policy from another.
@@ -180,6 +191,7 @@ def _solve(
     refitted = len(policies) > 1 or (not spec.learns and (spec.interval.enabled or spec.interval.refits))
     if refitted and not all(isinstance(callback, dict) for callback in spec.callbacks.values()):
         raise InputError("A callback object would carry its state from fit to fit. Give it as a _target_.")
+    dataset = inputs.prepared(dataset, spec)
     if output is not None:
         return run(spec, dataset, policies, user_path(output, "output")).result
     named = inputs.load_named_policies(spec, dataset)

@@ -18,6 +18,7 @@ from offline_rl import api, inputs
 from offline_rl.core import signals
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import Interrupted, InvalidCombination
+from offline_rl.data.observed import Observed
 from offline_rl.data.transitions import Dataset, Transitions
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem, routed
@@ -137,7 +138,7 @@ class _Trial:
         return fit(Problem.of(spec, data or self.data, None if spec.learns else self.target, observer, named))
 
     def answers(self, policy: Policy) -> Array:
-        return policy(self.data.observation_space.raw(self.data.obs), np.random.default_rng(0))
+        return policy.act(Observed.of(self.data.observation_space, self.data.obs), np.random.default_rng(0))
 
     def mean_action(self, policy: Policy | None) -> float:
         assert policy is not None

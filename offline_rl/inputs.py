@@ -13,8 +13,12 @@ from offline_rl.data import flat_arrays, minari_reader, minari_store
 from offline_rl.data.cells import as_label
 from offline_rl.data.columns import log_layout
 from offline_rl.data.formats import read_sheet, sheet_of
-from offline_rl.data.log_table import read_log, read_starts
+from offline_rl.data.groups import with_groups
+from offline_rl.data.log_table import read_log
+from offline_rl.data.sheet import Layout
 from offline_rl.data.spaces import Label
+from offline_rl.data.stages import within_horizon
+from offline_rl.data.starts import read_starts
 from offline_rl.data.structure import UNKNOWN_STARTS
 from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.policies.base import Policy
@@ -35,7 +39,30 @@ from offline_rl.tracking.sources import code_digest
 Item = TypeVar("Item")
 
 
-def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
+def load_log(spec: Spec) -> Dataset:
+    return prepared(read_dataset(spec), spec)
+
+
+def prepared(dataset: Dataset, spec: Spec) -> Dataset:
+    """With the horizon and the subgroups that ``spec`` asks for."""
+    if spec.dataset.stationary is not None and not (spec.horizon or dataset.stages):
+        raise InvalidCombination("dataset.stationary has no effect without a horizon.")
+    dataset = with_groups(dataset, spec.report.by or [])
+    return within_horizon(dataset, spec.horizon, spec.dataset.stationary, spec.algorithm.pools_stages)
+
+
+def _read_file(path: Path, spec: Spec, layout: Layout) -> Dataset:
+    settings = spec.dataset
+    if path.suffix.lower() not in flat_arrays.SUFFIXES:
+        return read_log(read_sheet(path, layout), settings, spec.policy.columns or ())
+    mapped = settings.columns.model_dump(exclude_none=True) or settings.ignore or settings.categories
+    if not mapped and flat_arrays.has_standard_names(path):
+        return flat_arrays.read_flat_arrays(path)
+    table = flat_arrays.array_table(path, settings.columns)
+    return read_log(sheet_of(str(path), table, layout), settings, spec.policy.columns or ())
+
+
+def read_dataset(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     settings = spec.dataset
     layout = log_layout(settings, spec.policy.columns or ())
     if settings.task is not None:
@@ -50,18 +77,10 @@ def load_log(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
         dataset = minari_reader.read_minari(folder)
     elif settings.name != "file":
         raise InputError(f"dataset.name={settings.name} is neither a task, minari nor file.")
-    elif frame is None and Path(settings.path or "").suffix.lower() in flat_arrays.SUFFIXES:
-        if settings.columns.model_dump(exclude_none=True) or settings.ignore:
-            raise InvalidCombination(
-                "dataset.columns and dataset.ignore have no effect on HDF5 and npz files."
-            )
-        dataset = flat_arrays.read_flat_arrays(existing(settings.path or "", "dataset.path"))
+    elif frame is not None:
+        dataset = read_log(sheet_of("The DataFrame", frame, layout), settings, spec.policy.columns or ())
     else:
-        if frame is None:
-            sheet = read_sheet(existing(settings.path or "", "dataset.path"), layout)
-        else:
-            sheet = sheet_of("The DataFrame", frame, layout)
-        dataset = read_log(sheet, settings, spec.policy.columns or ())
+        dataset = _read_file(existing(settings.path or "", "dataset.path"), spec, layout)
 
     if settings.starts:
         starts = read_sheet(existing(settings.starts, "dataset.starts"), layout)
@@ -92,12 +111,18 @@ def load_targets(settings: PolicySpec, text: DatasetSpec, dataset: Dataset | Non
         saved = [load_saved(folder) for path in paths for folder in saved_folders(path)]
         policies = [policy.as_greedy() if settings.greedy else policy for policy in saved]
     elif settings.kind == "python":
-        policies = [load_function(path, name, actions) for path in paths for name in _listed(settings.name)]
+        policies = [
+            load_function(path, name, actions, settings.output)
+            for path in paths
+            for name in _listed(settings.name)
+        ]
     elif dataset is None:
         raise InputError(f"A policy of kind {settings.kind} needs the dataset that it is for.")
     elif settings.kind == "onnx":
         space = dataset.transitions.action_space
         policies = [OnnxPolicy(path, space, actions, settings.output) for path in paths]
+    elif settings.kind == "uniform":
+        policies = [UniformPolicy(dataset.transitions.action_space)]
     elif settings.kind == "columns":
         policies = [columns_policy(dataset, settings.columns, actions)]
     else:

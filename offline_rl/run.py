@@ -85,8 +85,8 @@ def _tagged(identity: Identity, tags: dict[str, str] | None) -> Identity:
 
 
 def _page(result: Result, dataset: Dataset) -> str | None:
-    if result.verdict is None:
+    if result.changes is None:
         return None
-    from offline_rl.report.page import render_page  # Matplotlib is slow to import.
+    from offline_rl.report.page import render_page
 
     return render_page(result, dataset)

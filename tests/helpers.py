@@ -121,3 +121,46 @@ def drift_value(log, noise, chance_of_right, gamma=0.9):
         value += gamma**step * (mean - mean**2 - variance)
         mean, variance = 0.8 * mean + push, 0.64 * variance + 0.04 - push**2 + noise**2
     return value
+
+
+SHOP_COLUMNS = {"action": "offer", "reward": "profit", "obs": ["tier", "age", "member", "since"]}
+
+
+def shop_log(rows=3000, seed=0):
+    """One decision. A gift pays 2 with gold customers and 1 where the age is blank, and otherwise costs 1."""
+    rng = np.random.default_rng(seed)
+    log = pd.DataFrame(
+        {
+            "tier": rng.choice(["gold", "silver", "bronze"], rows, p=[0.3, 0.5, 0.2]),
+            "age": np.where(rng.random(rows) < 0.2, np.nan, rng.integers(20, 70, rows)),
+            "member": rng.random(rows) < 0.5,
+            "since": (np.datetime64("2023-01-01") + rng.integers(300, size=rows)).astype(str),
+        }
+    )
+    gift = rng.random(rows) < np.where(log.member, 0.7, 0.3)
+    profit = 3 * log.member + gift * gift_effect(log) + rng.normal(0, 0.5, rows)
+    return log.assign(offer=np.where(gift, "gift", "none"), profit=profit.round(3))
+
+
+def gift_effect(log):
+    return np.where(log.tier == "gold", 2, np.where(log.age.isna(), 1, -1))
+
+
+def best_offer(log):
+    return np.where(gift_effect(log) > 0, "gift", "none")
+
+
+def shop_value(log, offers):
+    return float((3 * log.member + (np.asarray(offers) == "gift") * gift_effect(log)).mean())
+
+
+def orchard_log(episodes=400, steps=4, vectors=False, seed=0):
+    """Each planting adds a tree for good, up to 2, and costs 1.5. A tree pays 1 a step from then on."""
+    rng, trees, rows = np.random.default_rng(seed), np.zeros(episodes, int), []
+    for step in range(steps):
+        plant = rng.random(episodes) < 0.5
+        state = {"obs_0": trees + rng.normal(0, 0.02, episodes)} if vectors else {"state": trees}
+        columns = {"action": np.where(plant, "plant", "wait"), "reward": trees - 1.5 * plant}
+        rows.append(pd.DataFrame({"episode": range(episodes), "step": step + 1, **state, **columns}))
+        trees = np.minimum(trees + plant, 2)
+    return pd.concat(rows, ignore_index=True).assign(propensity=0.5)

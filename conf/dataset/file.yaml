@@ -3,6 +3,9 @@ path: null
 env: null # a registered Gymnasium id for true values
 time_limit: null # episode length for undiscounted returns
 ignore: null # columns that play no role, whatever their names suggest
+categories: null # observed columns whose numbers are only names
+trusted: null # observed columns that are neither ids nor leaks, whatever they look like
+wide: false # true: a row for each episode, with numbered columns for its stages
 columns: # the file's own names
   episode: null
   step: null
@@ -17,3 +20,4 @@ columns: # the file's own names
   start: null
   propensity: null
   weight: null # how many identical episodes a row's episode stands for
+  outcomes: null # further columns to value beside the reward

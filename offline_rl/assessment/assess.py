@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from offline_rl.assessment import intervals, learner, ranking
+from offline_rl.assessment import cautions, learner, ranking
 from offline_rl.assessment.behavior import behavior_value
+from offline_rl.assessment.decision import with_decision
 from offline_rl.assessment.evaluation import Evaluation
+from offline_rl.assessment.gain import Estimate, logging_value
 from offline_rl.assessment.oracle import Oracle
 from offline_rl.assessment.result import Result
+from offline_rl.assessment.sentence import sentence
 from offline_rl.assessment.verdict import doubted, evaluate_with_verdict
 from offline_rl.data.transitions import Dataset
 from offline_rl.methods.problem import Problem, routed
-from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
@@ -37,14 +39,13 @@ def assess(
     if spec.learns:
         training, held_out = learner.split(data, spec.dataset.holdout, spec.seed)
         evaluations = [learner.learn(Problem.of(spec, training, None, observer, named), held_out)]
-        whole = Problem.of(spec, data) if held_out else evaluations[0].problem
     else:
         shared: dict[str, Any] = {}
         evaluations = [
             evaluate_with_verdict(Problem.of(spec, data, policy, observer.following(policy), named, shared))
             for policy in policies
         ]
-        whole = evaluations[0].problem
+        evaluations = [doubted(each, list(cautions.forbidden_actions(each.problem))) for each in evaluations]
     evaluations = [doubted(each, dataset.warnings) for each in evaluations]
     seconds = time.process_time() - oracle.seconds - began
 
@@ -54,23 +55,30 @@ def assess(
         candidates = [_candidate(name, each, oracle) for name, each in zip(names, evaluations, strict=True)]
         selection = ranking.select(candidates)
         best = evaluations[candidates.index(selection.headline)]
-    behavior = behavior_value(whole)
+    if spec.learns:
+        whole = Problem.of(spec, data) if held_out else best.problem
+        behavior = behavior_value(whole)
+        logged = behavior and Estimate(behavior(np.ones(whole.blocks.count)), None)
+    else:
+        logged = logging_value(best)
     result = replace(
         _result(best, oracle),
         episodes=data.episodes,
-        transitions=len(data),
-        behavior_value=behavior and behavior(np.ones(whole.blocks.count)),
+        transitions=dataset.counts[0],
+        behavior_value=logged.value if logged else None,
     )
+    result = with_decision(result, spec, dataset, best, named)
+    name = selection.headline.name if selection else policies[0].name if policies else None
+    subject = f"the policy {name}" if name else f"the policy that {spec.algorithm.name} learned"
+    result = replace(result, summary=sentence(result, subject, data, spec.gamma))
     metrics = result.metrics | {"cpu_seconds": seconds, "log_return": float(dataset.returns.mean())}
     notes = [*dataset.notes, *spec.notes, *result.notes]
     if result.policy and not isinstance(result.policy, TablePolicy | NetworkPolicy):
         notes.append("The policy is neither a table nor an exported network, so it cannot be saved.")
     if selection:
-        logging = None
-        if behavior and result.behavior_value is not None:
-            deviations = intervals.resample(whole, behavior) if intervals.wanted(whole) else None
-            spread = None if deviations is None else Uncertainty(deviations)
-            logging = ranking.Candidate(ranking.LOGGING_POLICY, result.behavior_value, spread)
+        logging = (
+            ranking.Candidate(ranking.LOGGING_POLICY, logged.value, logged.uncertainty) if logged else None
+        )
         chosen = selection._asdict() | {"headline": selection.headline.name}
         result = replace(result, ranking=ranking.rank(candidates, logging), selection=chosen)
         truths = [c.true_value for c in candidates if c.true_value is not None]
@@ -105,8 +113,8 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         gaps=evaluation.gaps,
         verdict=evaluation.verdict,
         estimators=evaluation.estimators,
-        ratios=fitted.ratios if fitted.reports_ratios else None,
-        q=fitted.q,
+        ratios=fitted.ratios if fitted.reports_ratios and not problem.data.pooled else None,
+        q=None if problem.data.pooled else fitted.q,
         policy=fitted.policy,
         method=evaluation.method,
         policy_value=evaluation.policy_value,

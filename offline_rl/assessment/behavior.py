@@ -40,7 +40,7 @@ def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
             return None
         return in_table
 
-    if data.starts_supplied:
+    if not data.whole_episodes:
         values = _state_values(problem, data.starts, share=1.0)
     else:
         values = np.bincount(data.episode, gamma**data.steps * data.rewards)
@@ -59,7 +59,8 @@ def _state_values(problem: Problem, states: Array, share: float) -> Array:
     The less of the answer that rests on V (``share``), the fewer rows it is fitted to.
     """
     count, rng = len(problem.data), np.random.default_rng(0)
-    data = replace(problem.data, action_space=Labels.count(1), actions=np.zeros(count, np.int64))
+    only = Labels(("",))  # No log has this label, so nothing restricts it.
+    data = replace(problem.data, action_space=only, actions=np.zeros(count, np.int64))
     log = EncodedLog(data, Target(UniformPolicy(data.action_space), data, 0))
     rows = min(count, TAIL_ROWS * np.clip(10 * share, 0.04, 1))
     basis = KernelBasis(log.pairs(rng.choice(count, int(np.clip(rows // 20, 4, TAIL_KERNELS)))), rng)

@@ -7,6 +7,8 @@ import numpy as np
 
 from offline_rl.assessment.diagnostics import value_scale
 from offline_rl.core.caution import Caution
+from offline_rl.data.allowed import FORBIDDEN
+from offline_rl.data.spaces import Labels
 from offline_rl.methods.problem import Fit, Problem
 
 UNSUPPORTED_SHARE = 0.03
@@ -57,6 +59,17 @@ def out_of_range(problem: Problem, fitted: Fit) -> Iterator[Caution]:
             "out_of_range",
             f"The value {fitted.estimate:.5g} is beyond what the logged rewards allow, {low:.5g} to "
             f"{high:.5g}. Read it as the nearer limit.",
+        )
+
+
+def forbidden_actions(problem: Problem) -> Iterator[Caution]:
+    chances, actions = problem.target.forbidden, problem.data.action_space
+    if chances.sum() > 1e-9 and isinstance(actions, Labels):
+        names = ", ".join(map(str, actions.raw(np.flatnonzero(chances > 0))[:6]))
+        yield Caution(
+            FORBIDDEN,
+            f"The target takes an action that is not allowed ({names}) in {100 * chances.sum():.3g}% of the "
+            "logged rows. It is valued with that chance moved to its allowed actions, or else to all alike.",
         )
 
 

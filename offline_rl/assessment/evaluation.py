@@ -1,17 +1,20 @@
 """One estimator on one policy: the fit, its interval, its diagnostics and its warnings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from offline_rl.assessment import cautions, diagnostics, intervals, leak, presumptions, rare, support
+from offline_rl.assessment import cautions, diagnostics, intervals, leak, rare, support
 from offline_rl.core.caution import Caution
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
 from offline_rl.methods.uncertainty import Uncertainty
+from offline_rl.models.predictability import unpredictable_share
 from offline_rl.models.table_noise import sampling_noise
+from offline_rl.spec.targets import TARGET, path_of
 
 DETERMINISM = "This Fenchel form presumes deterministic dynamics."
 
@@ -32,6 +35,12 @@ class Evaluation:
     policy_value: dict[str, Any] | None = None
     withheld: Uncertainty | None = None
     """What would be the uncertainty, had the verdict not declined to answer."""
+    other_fits: tuple[Fit, ...] = ()
+    """Of a panel."""
+    parts: Sequence["Evaluation"] = ()
+    """Of a learner: its policy on each share of the episodes that it did not learn from."""
+    full_parts: Sequence["Evaluation"] = ()
+    """The same for the policy that a rule was distilled from."""
 
     @property
     def method(self) -> str:
@@ -50,7 +59,10 @@ class Evaluation:
 
 def method_name(problem: Problem) -> str:
     spec = problem.spec
-    return spec.algorithm.name + ("" if spec.model.name == "auto" else f" ({spec.model.name})")
+    model, own = str(spec.model.name), spec.model.regressor
+    if own is not None and model == "trees":
+        model = path_of(own[TARGET] if isinstance(own, dict) else own).rpartition(".")[2]
+    return spec.algorithm.name + ("" if model == "auto" else f" ({model})")
 
 
 def evaluate(
@@ -78,7 +90,7 @@ def evaluate(
     weighted = reference or fitted
     cover = cover or support.cover_of(problem, weighted)
     measures |= cover.measures
-    if data.finite:
+    if data.finite and not fitted.family:
         measures = diagnostics.table_held_out(problem) | measures
     elif leak.may_leak(problem, fitted) and not cover.rolled_out:
         if (strayed := leak.strayed_share(problem)) is None:
@@ -86,7 +98,7 @@ def evaluate(
         else:
             measures["strayed_share"] = strayed
     if fitted.presumes_determinism:
-        measures["unpredictable_share"] = presumptions.unpredictable_share(data)
+        measures["unpredictable_share"] = unpredictable_share(data)
         notes.append(DETERMINISM)
 
     wanted = intervals.wanted(problem, free=fitted.uncertainty is not None)
@@ -110,7 +122,7 @@ def evaluate(
 
 def _reference_fit(problem: Problem, fitted: Fit) -> Fit | None:
     """The default estimator's fit, as a second opinion. None if ``fitted`` is that, or checks itself."""
-    if fitted.visits:
+    if fitted.visits or fitted.family:
         return None
     default, spec = problem.using(DEFAULT_ESTIMATOR), problem.spec
     same_route = (spec.model, spec.solver.name) == (default.spec.model, "exact")
@@ -128,8 +140,10 @@ def _uncertainty(problem: Problem, fitted: Fit, measures: dict[str, float]) -> U
         noise = sampling_noise(problem.table, problem.table_model)
         # Twenty refits can come out narrow by chance. The delta method measures the table's own value
         # afresh, so for that the two are averaged; under any other estimate it is only a floor.
-        if np.isclose(fitted.estimate, problem.table_model.chain.value, rtol=1e-6, atol=0):
-            return Uncertainty(deviations / np.sqrt(2), noise.hidden + noise.visible / 2)
+        # Pooled stages share their rows, which that method takes for independent.
+        own_value = np.isclose(fitted.estimate, problem.table_model.chain.value, rtol=1e-6, atol=0)
+        if own_value and not problem.data.pooled:
+            return Uncertainty(deviations / np.sqrt(2), noise.hidden + noise.visible / 2, resampled_share=0.5)
         shortfall = max(noise.visible - float(deviations @ deviations), 0.0)
         return Uncertainty(deviations, noise.hidden + shortfall)
     bias = measures.get("model_spread", 0.0)

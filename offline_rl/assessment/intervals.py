@@ -23,7 +23,7 @@ def wanted(problem: Problem, free: bool = False) -> bool:
     return free or settings.refits is not None or not is_iterative(problem)
 
 
-def resample(problem: Problem, refit: Callable[[Array], float]) -> Array | None:
+def resample(problem: Problem, refit: Callable[[Array], float], jackknifed: bool = False) -> Array | None:
     """The refits' scaled deviations, or None if the log is too small to give any.
 
     Exact routes leave out one block of episodes at a time. This jackknife needs a tenth of a
@@ -33,7 +33,7 @@ def resample(problem: Problem, refit: Callable[[Array], float]) -> Array | None:
     blocks = problem.blocks.count
     if blocks < 2:
         return None
-    if is_iterative(problem):
+    if is_iterative(problem) and not jackknifed:
         count = problem.spec.interval.refits or BOOTSTRAP_REFITS
         rng = np.random.default_rng([problem.spec.seed, 11])
         weights = rng.multinomial(blocks, np.full(blocks, 1 / blocks), count).astype(float)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.assessment import cautions, presumptions, support, valuation
+from offline_rl.assessment import cautions, support, valuation
 from offline_rl.assessment.evaluation import DETERMINISM, Evaluation, method_name
 from offline_rl.core.caution import Caution
 from offline_rl.core.errors import InputError
@@ -12,6 +12,7 @@ from offline_rl.data.transitions import Transitions
 from offline_rl.estimators.auto import DEFAULT_ESTIMATOR
 from offline_rl.methods.fit import fit
 from offline_rl.methods.problem import Fit, Problem
+from offline_rl.models.predictability import unpredictable_share
 
 RARE_PAIR = 20
 OPTIMISM = (
@@ -43,12 +44,18 @@ def learn(problem: Problem, held_out: Transitions | None) -> Evaluation:
     fitted, notes, warnings, value = own.fit, list(own.notes), list(own.warnings), None
     if problem.spec.valuation.enabled:
         value = valuation.value_policy(problem, fitted)
-        basis = valuation.BASES[value["basis"]] if value else valuation.TOO_FEW
+        basis = valuation.BASES[value.basis] if value else valuation.TOO_FEW
         notes.append(basis.format(folds=problem.spec.valuation.folds))
     if fitted.seeks_reward:
         notes.append(CONSERVATISM if fitted.lower_bound else OPTIMISM)
         warnings += _material_optimism(problem, fitted)
-    return replace(own, notes=notes, warnings=warnings, policy_value=value)
+    return _valued(replace(own, notes=notes, warnings=warnings), value)
+
+
+def _valued(own: Evaluation, value: valuation.Valuation | None) -> Evaluation:
+    if value is None:
+        return own
+    return replace(own, policy_value=value.summary(), parts=value.parts, full_parts=value.full_parts)
 
 
 def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
@@ -62,7 +69,7 @@ def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
     if fitted.lower_bound:
         measures["predicted_bound"] = fitted.estimate
     if fitted.presumes_determinism:
-        measures["unpredictable_share"] = presumptions.unpredictable_share(problem.data)
+        measures["unpredictable_share"] = unpredictable_share(problem.data)
         notes.append(DETERMINISM)
     if fitted.ratios is not None and not problem.data.finite:
         measures |= support.cover_of(judged, fitted).measures
@@ -71,14 +78,15 @@ def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
 
 
 def _on_held_out(own: Evaluation, held_out: Transitions) -> Evaluation:
-    fitted, fresh = own.fit, valuation.valued_on(own.problem, own.fit.policy, held_out)
+    value = valuation.Valuation.of("holdout", own.problem, [(own.fit, held_out)])
+    fitted, fresh = own.fit, value.parts[0]
     estimates = {"training_estimate": fitted.estimate, "holdout_estimate": fresh.fit.estimate}
     note = (
         f"The estimate comes from {held_out.episodes:,} held-out episodes. The learner's own, "
         f"{fitted.estimate:.5g}, tends to be optimistic."
     )
     training_faults = [w for w in own.warnings if w.code in ("diverged", "not_converged")]
-    return Evaluation(
+    judged = Evaluation(
         own.problem,
         # Per-transition arrays would cover only a part of the log, so none is kept.
         replace(fitted, estimate=fresh.fit.estimate, read_outs=fresh.fit.read_outs, ratios=None, q=None),
@@ -88,8 +96,8 @@ def _on_held_out(own: Evaluation, held_out: Transitions) -> Evaluation:
         [*own.notes, note, *fresh.notes],
         fresh.gaps,
         borrowed_from=fresh.method,
-        policy_value=valuation.summarised([fresh], "holdout"),
     )
+    return _valued(judged, value)
 
 
 def _material_optimism(problem: Problem, fitted: Fit) -> list[Caution]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from offline_rl.assessment.gain import Estimate
 from offline_rl.methods.uncertainty import Uncertainty
 
 LOGGING_POLICY = "logging policy"
@@ -113,9 +114,7 @@ def rank(candidates: Sequence[Candidate], behavior: Candidate | None) -> list[di
 
 
 def _difference(one: Candidate, other: Candidate) -> dict[str, Any]:
-    gain = one.estimate - other.estimate
-    paired = one.uncertainty - other.uncertainty if one.uncertainty and other.uncertainty else None
-    return {"estimate": gain, "interval": paired and paired.around(gain)}
+    return (Estimate(one.estimate, one.uncertainty) - Estimate(other.estimate, other.uncertainty)).to_json()
 
 
 def selection_metrics(estimates: Sequence[float], truths: Sequence[float]) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """What a run found."""
 
+import html
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -12,7 +14,7 @@ FORMAT = 1
 NOT_JSON = ("ratios", "q", "policy")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """Values are expected discounted returns, in the reward's own units."""
 
@@ -46,6 +48,51 @@ class Result:
     """Of a ranking: the ``winner`` or else those ``tied``, whose estimate is the ``headline``, and why."""
     policy_value: dict[str, Any] | None = None
     """Of a learned policy, free of the learner's bias: ``estimate``, ``interval``, ``verdict`` and more."""
+    gain: dict[str, Any] | None = None
+    """The policy's value less the logging policy's: ``estimate``, and a paired ``interval``."""
+    outcomes: list[dict[str, Any]] = field(default_factory=list)
+    subgroups: list[dict[str, Any]] = field(default_factory=list)
+    sensitivity: dict[str, Any] | None = None
+    """``erased_at`` is the strength of hidden confounding that would undo the gain."""
+    changes: dict[str, Any] | None = None
+    """The old and new ``mix`` of actions, and the ``regions`` in which they differ."""
+    rule: dict[str, Any] | None = None
+    """A distilled policy's ``lines``, and its ``cost`` in value."""
+    summary: str | None = None
+    """The result in one sentence."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        first, *rest = map(html.escape, self._lines())
+        return f"<p><strong>{first}</strong></p><p>{'<br>'.join(rest)}</p>"
+
+    def _lines(self) -> Iterator[str]:
+        value = self.policy_value or {
+            "estimate": self.estimate,
+            "interval": self.interval,
+            "method": self.method,
+        }
+        within = " (95% interval {:.5g} to {:.5g})".format(*value["interval"]) if value["interval"] else ""
+        yield self.summary or "Result"
+        yield f"Value: {_number(value['estimate']):.5g}{within}" + f", by {value['method']}" * bool(
+            value["method"]
+        )
+        for label, known in (
+            ("Logging policy's value", self.behavior_value),
+            ("True value", self.true_value),
+        ):
+            if known is not None:
+                yield f"{label}: {known:.5g}"
+        if codes := dict.fromkeys(warning.code for warning in self.all_warnings):
+            yield f"Warnings: {', '.join(codes)}"
+
+    @property
+    def all_warnings(self) -> list[Caution]:
+        """With those on a learned policy's value."""
+        of_value = [Caution(**warning) for warning in (self.policy_value or {}).get("warnings", [])]
+        return list(dict.fromkeys(self.warnings + of_value))
 
     def to_json(self) -> dict[str, Any]:
         content = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in NOT_JSON}
@@ -78,6 +125,12 @@ class Result:
             numbers["policy_value"] = self.policy_value["estimate"]
             limits = self.policy_value["interval"] or (None, None)
             numbers["policy_value_low"], numbers["policy_value_high"] = limits
+        gains = {"gain": self.gain} | {f"gain_in_{row['name']}": row["gain"] for row in self.outcomes}
+        for name, gain in gains.items():
+            if gain:
+                numbers[name] = gain["estimate"]
+                numbers[f"{name}_low"], numbers[f"{name}_high"] = gain["interval"] or (None, None)
+        numbers["gain_erased_at"] = (self.sensitivity or {}).get("erased_at")
         everything = numbers | self.read_outs | self.metrics
         return {name: float(value) for name, value in everything.items() if value is not None}
 

@@ -10,6 +10,7 @@ from offline_rl.core.arrays import Array, draw_columns, subsample
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit, Problem
+from offline_rl.policies.target import on_logged_actions
 
 GAPS_SHOWN = 10
 PROBES, DISTANCE_PROBES = 4000, 500
@@ -55,7 +56,8 @@ def _table_gaps(problem: Problem) -> list[dict[str, Any]]:
             unseen = problem.target.by_state[code] > 0
             unseen[table.pair_action[table.pair_code == code]] = False
             actions = ", ".join(map(str, data.action_space.raw(np.flatnonzero(unseen))))
-            label = data.observation_space.raw(np.array([code]))[0]
+            assert isinstance(data.observation_space, Labels)
+            label = data.observation_space.describe(code)
             where = f"state {label}, action {actions or 'that the log never names'}"
         gaps.append({"where": where, "share": float(shares[state])})
     return gaps
@@ -63,19 +65,16 @@ def _table_gaps(problem: Problem) -> list[dict[str, Any]]:
 
 def _arrivals(problem: Problem, ratios: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
     """The target's choices at the starts and at the next states, drawn by the ratios."""
-    data, log = problem.data, problem.log
+    data = problem.data
     arriving = problem.gamma * data.mass * ~data.terminated
     if ratios is not None:
         arriving = arriving * np.nan_to_num(ratios, posinf=0).clip(0)
     chances = np.append(arriving, per_step(problem.gamma) * data.start_mass)
     picks = rng.choice(len(chances), PROBES, p=chances / chances.sum())
     rows, starts = picks[picks < len(data)], picks[picks >= len(data)] - len(data)
-    choices = (log.next_choice[rows], log.start_choice[starts])
-    actions = np.concatenate(
-        [c.actions[np.arange(len(c.weights)), draw_columns(c.weights, rng)] for c in choices]
-    )
-    order = rng.permutation(PROBES)
-    return np.concatenate([data.next_obs[rows], data.starts[starts]])[order], actions[order]
+    obs = rng.permutation(np.concatenate([data.next_obs[rows], data.starts[starts]]))
+    choice = on_logged_actions(problem.target.choose(obs, 2, rng), data, obs)[0]
+    return obs, choice.actions[np.arange(len(obs)), draw_columns(choice.weights, rng)]
 
 
 def _landmarks(problem: Problem) -> tuple[torch.Tensor, float]:
@@ -101,8 +100,11 @@ def distant(problem: Problem, obs: Array, actions: Array) -> tuple[float, list[d
     far = distances > 1.5 * usual + 0.05
 
     def text(space: Space, value: Array) -> str:
-        raw = space.raw(value[None])[0]
-        return str(raw) if isinstance(space, Labels) else np.array2string(raw, precision=3, threshold=12)
+        if isinstance(space, Labels):
+            return space.describe(int(value))
+        if not space.has_text:
+            return np.array2string(space.raw(value[None])[0], precision=3, threshold=12)
+        return ", ".join(f"{name}={cell}" for name, cell in space.frame(value[None]).iloc[0, :12].items())
 
     gaps = []
     for i in np.argsort(-distances)[: min(GAPS_SHOWN, far.sum())]:

@@ -13,7 +13,10 @@ from offline_rl.core.arrays import Array
 from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError, blame
 from offline_rl.core.files import read_json, workspace, write_json
+from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Vectors
 from offline_rl.data.transitions import Dataset, Origin
+from offline_rl.mdp.chain import Chain
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.query import query
@@ -41,15 +44,24 @@ class Environment:
 
     def __init__(self, dataset: Dataset, episodes: int | None, afresh: bool = False) -> None:
         origin, data = dataset.origin, dataset.transitions
-        self._origin, self._episodes, self._afresh = origin, episodes, afresh
+        self._origin, self._episodes, self._afresh, self._stages = origin, episodes, afresh, data.stages
+        if data.observation_space.context.restricted:
+            raise InputError(f"Environment {origin.env_id} does not say which actions are allowed.")
         with blame(f"Environment {origin.env_id}"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._simulator = _simulator(origin)
         ours, theirs = data.observation_space, self._simulator.observation_space
-        if type(ours) is not type(theirs) or (not data.finite and ours.size != theirs.size):
+        size = (
+            ours.size - ours.context.width if isinstance(ours, Vectors) else getattr(ours, "base", ours).size
+        )
+        if isinstance(ours, Vectors) != isinstance(theirs, Vectors) or (
+            not data.finite and size != theirs.size
+        ):
             raise InputError(f"Environment {origin.env_id} has other observations than the log.")
         spec = gymnasium.registry.get(origin.env_id or "")
-        self._time_limit = origin.time_limit or (spec and spec.max_episode_steps) or int(data.steps.max()) + 1
+        self._time_limit = (
+            data.stages or origin.time_limit or (spec and spec.max_episode_steps) or data.longest
+        )
 
     @property
     def exact(self) -> bool:
@@ -58,9 +70,9 @@ class Environment:
     def value(self, policy: Policy, gamma: float, share: float = 1.0) -> Measured:
         """``share`` below 1 asks for a quick, rougher figure."""
         if isinstance(self._simulator, Dynamics):
-            return Measured(_exact_value(self._simulator, policy, gamma), 0.0)
+            return Measured(_exact_value(self._simulator, policy, gamma, self._stages), 0.0)
         steps = math.log(NEGLECTED_WEIGHT) / math.log(gamma) if 0 < gamma < 1 else gamma * math.inf
-        horizon = math.ceil(min(LONGEST_ROLLOUT, steps)) if gamma else 1
+        horizon = math.ceil(min(self._stages or LONGEST_ROLLOUT, steps)) if gamma else 1
         return self._rollouts(policy, horizon, gamma, share)
 
     def scores(self, policy: Policy, share: float = 1.0) -> dict[str, float]:
@@ -130,10 +142,20 @@ def _exact_if_possible(simulator: GymSimulator) -> Simulator:
     return simulator
 
 
-def _exact_value(dynamics: Dynamics, policy: Policy, gamma: float) -> float:
+def _exact_value(dynamics: Dynamics, policy: Policy, gamma: float, stages: int | None) -> float:
     states = dynamics.acting_states
-    probabilities: Array = np.zeros(dynamics.shape)
-    probabilities[states] = query(policy, states, dynamics.action_space, np.random.default_rng(0))
-    if probabilities[states].sum(axis=1).min() < 1 - 1e-6:
-        raise InputError(f"Policy {policy.name} uses actions that the environment lacks.")
-    return dynamics.process.under(probabilities.ravel(), gamma).value
+
+    def chain(stage: int | None) -> Chain:
+        seen = Observed(states, None if stage is None else np.full(len(states), stage))
+        probabilities: Array = np.zeros(dynamics.shape)
+        probabilities[states] = query(policy, seen, dynamics.action_space, np.random.default_rng(0))
+        if probabilities[states].sum(axis=1).min() < 1 - 1e-6:
+            raise InputError(f"Policy {policy.name} uses actions that the environment lacks.")
+        return dynamics.process.under(probabilities.ravel(), gamma)
+
+    if stages is None:
+        return chain(None).value
+    values = np.zeros(dynamics.process.states)
+    for own in map(chain, reversed(range(stages))):
+        values = own.policy @ (own.reward + gamma * (own.transition @ values))
+    return float(dynamics.process.start @ values)

@@ -20,7 +20,7 @@ VERDICTS = {
     "cannot_answer": "This log cannot say what the policy is worth, so this number is not vouched for.",
 }
 NO_CHECK = "There was no independent check: no other estimator, with other ways to fail, could judge it."
-MISREAD = "The log may not have been read as it was meant, which no interval allows for. See the warnings."
+MISREAD = "The input may not have been read as it was meant, which no interval allows for. See the warnings."
 NARROWER = 2 / 3
 """A later estimator of the panel takes over if its interval is at most this share of the first's."""
 
@@ -58,6 +58,7 @@ def evaluate_with_verdict(problem: Problem) -> Evaluation:
         fit=replace(main.fit, ratios=ratios.ratios, reports_ratios=ratios.reports_ratios),
         uncertainty=None if code == "cannot_answer" else main.uncertainty,
         withheld=main.uncertainty,
+        other_fits=tuple(each.fit for each in panel),
         notes=[*fitted.notes, *main.notes, *placeholders],
         verdict={"code": code, "message": " ".join(filter(None, [VERDICTS[code], reason, check]))},
         estimators=[
@@ -85,13 +86,19 @@ def doubted(evaluation: Evaluation, doubts: Sequence[Caution]) -> Evaluation:
     return replace(evaluation, warnings=[*doubts, *evaluation.warnings], verdict=verdict, policy_value=value)
 
 
+def worst_verdict(parts: Sequence[Evaluation]) -> str | None:
+    return max(
+        (part.verdict["code"] for part in parts if part.verdict), key=list(VERDICTS).index, default=None
+    )
+
+
 def _evaluated(panel: list[tuple[Problem, Fit]]) -> list[Evaluation]:
     """Where the target goes is judged once for all, and by rollouts if there are any: ratios can leak."""
     problem, guide = next((each for each in panel if each[1].visits), panel[0])
     cover = support.cover_of(problem, guide)
     reference = next((made for _, made in panel if made.matches_default), guide)
     return [
-        evaluate(each, made, None if made is reference or made.visits else reference, cover)
+        evaluate(each, made, None if made is reference or made.visits or made.family else reference, cover)
         for each, made in panel
     ]
 
@@ -104,7 +111,10 @@ def _choose(candidates: list[Evaluation]) -> tuple[Evaluation, str]:
     if not rivals:
         return first, f"{source}."
     rival = rivals[0]
-    # No other estimator knows more where the model finds that the target has left the log.
+    # No other estimator knows more where the model finds that the target has left the log, and a narrower
+    # interval than a doubly robust one is only a bolder guess.
+    if first.fit.family:
+        return first, f"{source}, which suits such a log."
     if not rival.warnings and "extrapolated" not in _faults(first):
         if _faults(first):
             return rival, f"The estimate is that of {rival.method}, as {_blamed(first)}."
@@ -121,8 +131,8 @@ def _blamed(evaluation: Evaluation) -> str:
 
 def _family(evaluation: Evaluation) -> str:
     """Estimators of one family fail together, so their agreement is no evidence."""
-    if evaluation.fit.visits:
-        return "rollouts"
+    if evaluation.fit.visits or evaluation.fit.family:
+        return evaluation.fit.family or "rollouts"
     return "weights" if evaluation.fit.uses_propensities else "ratios and Q"
 
 

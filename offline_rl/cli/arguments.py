@@ -19,7 +19,9 @@ from offline_rl.spec.locations import CONF, built_in
 from offline_rl.spec.studies import study_file, study_section
 
 MULTIRUN = ("-m", "--multirun", "hydra.mode=MULTIRUN")
-TEXT_KEYS = re.compile(r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.(ignore|columns\..*)")
+TEXT_KEYS = re.compile(
+    r".*\.(path|dir|uri|starts|mu|decimal|experiment)|dataset\.(ignore|categories|trusted|columns\..*)|report\.by"
+)
 TINY = {"seed": "0", "dataset.episodes": "30", "solver.steps": "20", "truth.episodes": "4"}
 """What ``study.tiny=true`` puts in the place of a grid's own values."""
 

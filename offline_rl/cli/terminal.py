@@ -29,14 +29,27 @@ def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) 
     if outcome.reused:
         say("Reused the finished run with this config, data and code. force=true runs it again.")
     say(outcome.name, "bold")
+    if result.summary:
+        say(result.summary)
     show_table(summary.headline_rows(result), headed=False)
     if result.estimators:
         show_table(summary.estimator_rows(result))
     if result.ranking:
         show_table(summary.ranking_rows(result))
+    if result.outcomes:
+        show_table(summary.outcome_rows(result))
+    if result.subgroups:
+        show_table(summary.subgroup_rows(result))
+    if result.rule:
+        say(
+            "\n  ".join(["The policy is this rule:", *result.rule["lines"]])
+            + f"\n{summary.rule_cost(result.rule)}"
+        )
+    if result.sensitivity:
+        say(result.sensitivity["message"])
     if result.verdict:
         say(f"Verdict: {result.verdict['code'].replace('_', ' ')}. {result.verdict['message']}", "bold")
-    for warning in summary.all_warnings(result):
+    for warning in result.all_warnings:
         say(f"Warning ({warning.code}): {warning.message}", "yellow")
     for gap in result.gaps[:GAPS_PRINTED]:
         if "share" in gap and any(warning.code == "unsupported" for warning in result.warnings):
@@ -44,7 +57,7 @@ def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) 
     for note in result.notes:
         if note not in already_said:
             say(note)
-    say(f"Files: {folder}{' (open report.html)' if result.verdict else ''}")
+    say(f"Files: {folder}{' (open report.html)' if result.changes else ''}")
     say(tracking_line(outcome))
 
 

@@ -11,7 +11,7 @@ from offline_rl.data.corrections import survivor_weights, tamed
 from offline_rl.data.rows import Rows, first_rows
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.data.structure import read_structure
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.transitions import Dataset, LastRows, Transitions
 
 
 def assemble(name: str, rows: Rows) -> Dataset:
@@ -59,15 +59,49 @@ def assemble(name: str, rows: Rows) -> Dataset:
         start_weights=weights[kept][begins],
         start_episode=episode[begins],
         propensities=None if rows.propensities is None else rows.propensities[kept],
+        outcomes={column: values[kept] for column, values in rows.outcomes.items()},
     )
     if marked is not None and marked.any():
         transitions = transitions.with_starts(obs[marked], weights[marked])
     extra = {column: values[kept] for column, values in rows.extra_columns.items()}
     notes, warnings = (*rows.notes, *reading.notes), (*rows.warnings, *reading.warnings)
     dataset = Dataset(name, transitions, returns, notes, extra_columns=extra, warnings=warnings)
+    if cut_off.any() and not transitions.starts_supplied:
+        closing = cut_off & np.append(False, (keep & reading.followed)[:-1])
+        dataset = replace(dataset, last_rows=_last_rows(rows, transitions, closing, keep))
+    if rows.table_at:
+        firsts = np.flatnonzero(keep)[begins]
+        dataset = replace(
+            dataset, first_rows=rows.table_at(firsts), step_values=_step_values(rows, transitions, kept)
+        )
     if not extra:  # Only these columns are checked later, and locating keeps the whole file alive.
         return dataset
     return replace(dataset, locate=lambda row: rows.locate(int(np.flatnonzero(keep)[row])))
+
+
+def _last_rows(rows: Rows, data: Transitions, closing: Array, keep: Array) -> LastRows:
+    found = np.flatnonzero(closing)
+    before = np.cumsum(keep)[found] - 1
+    final = data.last_rows[data.episode[before]] == before
+    found = found[final]
+    return LastRows(
+        data.episode[before[final]],
+        rows.actions[found],
+        rows.rewards[found],
+        None if rows.propensities is None else rows.propensities[found],
+        {column: values[found] for column, values in rows.outcomes.items()},
+        {column: values[found] for column, values in rows.extra_columns.items()},
+    )
+
+
+def _step_values(rows: Rows, data: Transitions, kept: Array | slice) -> tuple[str, tuple[float, ...]] | None:
+    if not rows.step_column or not rows.evidence or rows.evidence.steps is None:
+        return None
+    steps, longest = rows.evidence.steps[kept], data.episode[data.steps.argmax()]
+    values = steps[data.first_rows[longest] : data.last_rows[longest] + 1][: limits.MAX_HORIZON]
+    alike = (steps == values[np.minimum(data.steps, len(values) - 1)]) | (data.steps >= len(values))
+    numbers = values if (values % 1).any() else values.astype(np.int64)
+    return (rows.step_column, tuple(numbers.tolist())) if alike.mean() > 0.98 else None
 
 
 def _next_states(rows: Rows, followed: Array) -> tuple[Array, Array]:

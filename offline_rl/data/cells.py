@@ -43,6 +43,12 @@ def tidy_numbers(column: "pd.Series[Any]") -> "pd.Series[str]":
     return text.str.replace("(\\d)[ '\u2019\u00a0\u202f](\\d{3})", r"\1\2", regex=True)
 
 
+def look_like_numbers(column: "pd.Series[Any]") -> np.ndarray[Any, Any]:
+    """Under either decimal mark. A leading zero marks a code, as in 007."""
+    pattern = r"(?i)[-+]?(?:(?:0|[1-9][\d.,]*|0?[.,]\d+)(?:e[-+]?\d+)?\s?%?|inf(?:inity)?)"
+    return tidy_numbers(column).str.fullmatch(pattern).to_numpy(dtype=bool)
+
+
 def _grouped(separator: str) -> str:
     return rf"[-+]?[1-9]\d{{0,2}}(?:{re.escape(separator)}\d{{3}})+"
 

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
 from offline_rl.data import limits
+from offline_rl.data.proposal import proposal
 from offline_rl.data.sheet import BLANK, Layout, Sheet, key
 from offline_rl.data.spaces import Labels
 from offline_rl.spec.schema import ColumnsSpec, DatasetSpec
 
 LABEL_ROLES = ("episode", "state", "next_state", "action", "terminated", "truncated", "start")
-NUMBER_ROLES = ("step", "reward", "propensity", "obs", "next_obs", "weight")
+NUMBER_ROLES = ("step", "reward", "propensity", "obs", "next_obs", "weight", "outcomes")
 MOST_FRACTIONAL_LABELS = 50
 
 
@@ -27,13 +28,21 @@ def log_layout(spec: DatasetSpec, extra: Sequence[str] = ()) -> Layout:
             numbers.update(map(key, mapped))
         else:
             (labels if role in LABEL_ROLES else numbers).add(key(mapped))
-    only_labels = labels - numbers
+    only_labels = (labels - numbers) | set(map(key, spec.categories or ()))
     pattern = re.compile(r"(obs|nextobs|action)\d+|target.+")
+
+    def stem(column: str) -> str:
+        return re.sub(r"\d+(?=\D*$)", "", column)
+
     return Layout(
-        lambda column: column in only_labels,
-        lambda column: column in numbers or bool(pattern.fullmatch(column)),
+        lambda column: column in only_labels or (spec.wide and stem(column) in only_labels),
+        lambda column: (
+            column not in only_labels
+            and (column in numbers or stem(column) in numbers or bool(pattern.fullmatch(column)))
+        ),
         spec.decimal,
         spec.encoding,
+        spec.day_first,
     )
 
 
@@ -44,6 +53,8 @@ class Columns:
     sheet: Sheet
     mapping: ColumnsSpec
     ignored: Sequence[str] = ()
+    proposes: bool = False
+    """Whether the sheet is a log, for which a whole mapping can be guessed."""
 
     def one(self, role: str) -> str | None:
         mapped = getattr(self.mapping, role)
@@ -56,16 +67,25 @@ class Columns:
         return None if column is None or key(column) in map(key, self.ignored) else column
 
     def required(self, role: str) -> str:
-        return self.one(role) or self.sheet.require(role, f"Set dataset.columns.{role}=NAME.")
+        if found := self.one(role):
+            return found
+        advice = f"Set dataset.columns.{role}=NAME."
+        if self.proposes:
+            advice = f"Map its columns; to judge by their names, add:\n{proposal(self.sheet, self.mapping)}"
+        return self.sheet.require(role, advice)
 
     def vector(self, role: str, label_role: str) -> list[str]:
         """Empty where the role is played by a column of labels."""
         mapped = getattr(self.mapping, role)
         if isinstance(mapped, list):
-            return [self.sheet.require(n, f"It was named by dataset.columns.{role}.") for n in mapped]
-        if getattr(self.mapping, label_role):
-            return []
+            advice = f"It was named by dataset.columns.{role}."
+            found = (self.sheet.family(name) or [self.sheet.require(name, advice)] for name in mapped)
+            return [column for family in found for column in family]
+        if named := getattr(self.mapping, label_role):
+            return [] if self.sheet.find(named) else self.sheet.family(named)
         numbered = self.sheet.numbered(role)
+        if not numbered and role != "action" and not self.sheet.find(role):
+            numbered = self.sheet.family(role)
         if numbered and self.sheet.find(label_role):
             raise InputError(
                 f"{self.sheet.name} has both {label_role} and {numbered[0]}. "
@@ -100,4 +120,4 @@ class Columns:
                 f"{self.sheet.name}: {names[0]} holds real numbers, not labels. "
                 f"To read it as continuous, set 'dataset.columns.{role}=[{names[0]}]'."
             )
-        return space, codes
+        return replace(space, name=names[0]), codes

@@ -60,8 +60,8 @@ def tamed(rows: Rows, reading: Reading, values: Array, space: Space | None, role
         if not (wild & reading.keep).any():
             continue
         row = int((wild & reading.keep).argmax())
-        named = isinstance(space, Vectors) and space.names and role != "next_obs"
-        name = space.names[column] if named else role if values.ndim == 1 else f"{role}_{column}"  # type: ignore[union-attr]
+        names = space.stored_names if isinstance(space, Vectors) and role != "next_obs" else ()
+        name = names[column] if column < len(names) else role if values.ndim == 1 else f"{role}_{column}"
         reading.warn(
             "wild_value",
             f"At {rows.locate(row)}, {name} is {own[row]:g}, where nearly all others lie between "

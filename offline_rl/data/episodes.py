@@ -6,7 +6,12 @@ import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
+from offline_rl.data.likeness import Likeness, dependence, thinned
 from offline_rl.data.sheet import Sheet
+
+FEWEST_VISITS = 50
+LINKED = 0.3
+"""The columns' mean correlation with the next row. A few slow ones, such as the date, explain less."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,8 @@ class Marks:
     ids: Array | None
     steps: Array | None
     """Infinite where a closing row has none."""
+    clocked: bool
+    """Whether the steps are dates or times."""
     starts: Array | None
     terminated: Array | None
     truncated: Array | None
@@ -23,6 +30,8 @@ class Marks:
     """Rows with an observation and no action."""
     obs: Array
     next_obs: Array | None
+    actions: Array | None = None
+    """Their codes, if they are labels."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class Order:
 
 def order_rows(marks: Marks, sheet: Sheet) -> Order:
     count = len(marks.closing)
+    if (visits := _independent_visits(marks, sheet)) is not None:
+        return visits
     ids = marks.ids if marks.ids is not None else np.cumsum(_beginnings(marks))
     rows = np.lexsort((ids,) if marks.steps is None else (marks.steps, ids))
     episode = ids[rows]
@@ -76,6 +87,31 @@ def order_rows(marks: Marks, sheet: Sheet) -> Order:
         return Order(rows, episode, np.ones(count, dtype=bool), last, followed, steps, (note,))
     note = "There is no terminated column, so every episode is read as truncated."
     return Order(rows, episode, np.zeros(count, dtype=bool), last, followed, steps, (note,))
+
+
+def _independent_visits(marks: Marks, sheet: Sheet) -> Order | None:
+    """With only a clock to link them, rows form an episode if each state tells of the next."""
+    links = (marks.ids, marks.starts, marks.terminated, marks.truncated, marks.next_obs)
+    if marks.steps is None or not marks.clocked or marks.closing.any() or any(x is not None for x in links):
+        return None
+    rows, each = np.argsort(marks.steps, kind="stable"), np.ones(len(sheet), dtype=bool)
+    if len(rows) < FEWEST_VISITS or _are_linked(marks, np.arange(len(rows))) or _are_linked(marks, rows):
+        return None
+    note = (
+        "Neither a state nor an action tells of the next row's state, so each row is read as a decision "
+        "of its own, and the time only orders them. To link rows, map dataset.columns.episode."
+    )
+    return Order(rows, np.arange(len(rows)), each, each, ~each, None, (note,))
+
+
+def _are_linked(marks: Marks, rows: Array) -> bool:
+    obs, pairs = marks.obs[rows], thinned(np.arange(len(rows) - 1))
+    if marks.actions is not None:
+        following = obs[np.unique(pairs) + 1].reshape(-1, obs[0].size)[:, :8]
+        coarse = following if obs.ndim == 1 else following > np.median(following, axis=0)
+        if any(dependence(marks.actions[rows][np.unique(pairs)], column) for column in coarse.T):
+            return True
+    return Likeness(obs).foretells(np.arange(len(rows) - 1), 1) > (0 if obs.ndim == 1 else LINKED)
 
 
 def _beginnings(marks: Marks) -> Array:

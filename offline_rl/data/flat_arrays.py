@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 
 from offline_rl.core.arrays import Array, as_floats
 from offline_rl.core.errors import InputError, blame
@@ -12,12 +13,25 @@ from offline_rl.data import limits
 from offline_rl.data.assemble import assemble
 from offline_rl.data.episodes import breaks_in_chain
 from offline_rl.data.rows import Evidence, Rows, episodes_from_ends
+from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.data.transitions import Dataset
+from offline_rl.spec.schema import ColumnsSpec
 
 SUFFIXES = (".h5", ".hdf5", ".npz")
 REQUIRED = ("observations", "actions", "rewards", "terminals")
 OPTIONAL = ("next_observations", "timeouts", "episode_terminals", "propensities")
+VECTORS = ("observations", "next_observations", "actions")
+ROLES = {
+    "observations": ("state", "obs"),
+    "next_observations": ("next_state", "next_obs"),
+    "actions": ("action",),
+    "rewards": ("reward",),
+    "terminals": ("terminated",),
+    "timeouts": ("truncated",),
+    "propensities": ("propensity",),
+}
+"""Of the standard arrays that a mapping leaves alone: as labels, and as numbers."""
 
 
 def read_flat_arrays(path: Path) -> Dataset:
@@ -26,12 +40,69 @@ def read_flat_arrays(path: Path) -> Dataset:
         return assemble(str(path), _rows(path, arrays))
 
 
-def _read_npz(path: Path) -> dict[str, Array]:
+def array_table(path: Path, mapping: ColumnsSpec) -> pd.DataFrame:
+    """For a file with names of its own. An array of rows and columns gives ``name_0``, ``name_1``…"""
+    with blame(path):
+        arrays = _read_npz(path, None) if path.suffix.lower() == ".npz" else _every_dataset(path)
+    arrays = {name: values for name, values in arrays.items() if values.ndim and values.size}
+    if not arrays:
+        raise InputError(f"{path} holds no arrays.")
+    given = {role: np.atleast_1d(names).tolist() for role, names in mapping.model_dump().items() if names}
+    mapped = {key(name) for names in given.values() for name in names}
+    lengths = {name: len(values) for name, values in arrays.items() if key(name) in mapped or name in ROLES}
+    if len(set(lengths.values())) > 1:
+        raise InputError(
+            f"{path}: the arrays differ in length: {', '.join(f'{n} {c:,}' for n, c in lengths.items())}."
+        )
+    count = next(iter(lengths.values()), None) or max(map(len, arrays.values()))
+    columns: dict[str, Array] = {}
+    for name, values in arrays.items():
+        if len(values) != count:
+            continue
+        table = values.reshape(count, -1)
+        table = np.char.decode(table) if table.dtype.kind == "S" else table
+        single = table.shape[1] == 1 and (values.ndim == 1 or table.dtype.kind != "f")
+        if name in ROLES and key(name) not in mapped:
+            labelled = single and table.dtype.kind != "f"
+            if set(ROLES[name]) & given.keys():
+                continue
+            name, single = ROLES[name][0 if labelled else -1], labelled or name not in VECTORS
+        limits.require_within(path, table.shape[1], limits.MAX_OBSERVATION_SIZE, f"numbers a row in {name}")
+        columns |= {name: table[:, 0]} if single else {f"{name}_{n}": part for n, part in enumerate(table.T)}
+    return pd.DataFrame(columns)
+
+
+def has_standard_names(path: Path) -> bool:
+    with blame(path):
+        if path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                names = [name.removesuffix(".npy") for name in archive.namelist()]
+        else:
+            with h5py.File(path, "r") as file:
+                names = list(file)
+    return bool({*REQUIRED, "observations_0", "episode_0"} & set(names))
+
+
+def _every_dataset(path: Path) -> dict[str, Array]:
+    with h5py.File(path, "r") as file:
+        names: list[str] = []
+        file.visit(names.append)
+        found = {name.replace("/", "."): file[name] for name in names if isinstance(file[name], h5py.Dataset)}
+        size = sum(item.nbytes for item in found.values())
+        limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
+        return {
+            n: np.asarray((item.asstr() if item.dtype.kind == "O" else item)[()]) for n, item in found.items()
+        }
+
+
+def _read_npz(
+    path: Path, wanted: tuple[str, ...] | None = (*REQUIRED, *OPTIONAL, "discrete_action")
+) -> dict[str, Array]:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     limits.require_within(path, size, limits.MAX_BYTES, "bytes when decompressed")
     with np.load(path, allow_pickle=False) as file:
-        return {n: file[n] for n in (*REQUIRED, *OPTIONAL, "discrete_action") if n in file}
+        return {n: file[n] for n in wanted or file if n in file}
 
 
 def _read_hdf5(path: Path) -> dict[str, Array]:
@@ -59,7 +130,7 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
 def _rows(path: Path, arrays: dict[str, Array]) -> Rows:
     discrete = arrays.pop("discrete_action", None)
     if missing := [name for name in REQUIRED if name not in arrays]:
-        raise InputError(f"{path} lacks the arrays {', '.join(missing)}.")
+        raise InputError(f"{path} lacks the arrays {', '.join(missing)}. Map its own with dataset.columns.")
     count = len(arrays["rewards"])
     for name, values in arrays.items():
         if len(values) != count:

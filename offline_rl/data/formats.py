@@ -1,19 +1,16 @@
 """Opens CSV, TSV, JSON Lines and Parquet files, compressed or not, and DataFrames, as sheets."""
 
 import bz2
-import csv
 import gzip
 import io
 import json
 import lzma
 import re
-import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow
 import webencodings
@@ -21,10 +18,11 @@ from pyarrow import parquet
 
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data import limits
-from offline_rl.data.sheet import Layout, Sheet, key
+from offline_rl.data.delimited import read_delimited
+from offline_rl.data.nested import flattened
+from offline_rl.data.sheet import Layout, Sheet
 
-DELIMITERS = ",;\t|"
-HEADER_SEARCH_LINES = 50
+PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 OTHER_FORMATS = {
     **dict.fromkeys((".pkl", ".pickle", ".pt", ".joblib"), "a pickle, which could run code"),
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "a workbook"),
@@ -48,37 +46,33 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def read_sheet(path: Path, layout: Layout) -> Sheet:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    opener = DECOMPRESSORS.get(path.suffix.lower())
-    kind = next((suffix for suffix in reversed(suffixes) if suffix not in DECOMPRESSORS), "")
+def kind_of(path: Path) -> str:
+    """The suffix under any compression's."""
+    kind = next((s for s in map(str.lower, reversed(path.suffixes)) if s not in DECOMPRESSORS), "")
     if kind in OTHER_FORMATS:
         raise InputError(f"{path} is {OTHER_FORMATS[kind]}. Save it as CSV or Parquet.")
+    return kind
+
+
+def read_sheet(path: Path, layout: Layout) -> Sheet:
+    kind, opener = kind_of(path), DECOMPRESSORS.get(path.suffix.lower())
     with blame(path):
-        if kind in (".parquet", ".pq"):
+        if kind in PARQUET:
             source = io.BytesIO(_read(path, opener, is_text=False)) if opener else path
             return sheet_of(str(path), _read_parquet(path, source), layout)
         content = _utf8(path, _read(path, opener, is_text=True), layout.encoding)
-        if kind in (".jsonl", ".ndjson", ".json"):
-            return sheet_of(str(path), _read_json(content), layout)
-        return _read_delimited(str(path), content, layout)
+        if kind in JSON:
+            return sheet_of(str(path), read_json_table(content), layout)
+        return read_delimited(str(path), content, layout)
 
 
-def sheet_of(name: str, frame: pd.DataFrame, layout: Layout) -> Sheet:
-    """Rows count from 1. A column of lists becomes numbered columns."""
+def sheet_of(name: str, frame: pd.DataFrame, layout: Layout, first: int = 1) -> Sheet:
+    """Rows count from ``first``."""
     limits.require_within(name, len(frame), limits.MAX_ROWS, "rows")
-    frame = frame.reset_index([n for n in frame.index.names if n and n not in frame] or None)
-    parts = []
-    for header, column in frame.items():
-        present = column.dropna() if column.dtype == object else column[:0]
-        known = layout.is_label(key(header)) or layout.is_number(key(header))
-        if known and len(present) and isinstance(present.iloc[0], list | tuple | np.ndarray):
-            stem = re.sub("state$", "obs", key(header))
-            column = pd.DataFrame(present.tolist(), present.index).reindex(frame.index)  # type: ignore[assignment]
-            column = column.add_prefix(f"{stem}_")
-        parts.append(column)
-    flat = pd.concat(parts, axis=1)
-    return Sheet(name, flat.set_axis(pd.RangeIndex(1, len(flat) + 1)), layout)
+    named = [name for name in frame.index.names if name and name not in frame]
+    frame = frame.reset_index(named or None, drop=not named).reset_index(drop=True)
+    flat = flattened(frame, layout)
+    return Sheet(name, flat.set_axis(pd.RangeIndex(first, first + len(flat))), layout)
 
 
 def _read(path: Path, opener: Callable[[Path], Any] | None, is_text: bool) -> bytes:
@@ -99,15 +93,16 @@ def _read(path: Path, opener: Callable[[Path], Any] | None, is_text: bool) -> by
         return bytes(file.read())
 
 
+def wrong_encoding(encoding: str, option: str) -> str:
+    return f"the text is not {encoding}. Save it as UTF-8, or name its encoding, as in {option}windows-1252."
+
+
 def _utf8(path: Path, content: bytes, encoding: str) -> bytes:
     try:
         text: str = webencodings.decode(content, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, row {line}: the text is not {encoding}. Save it as UTF-8, or name its "
-            "encoding, as in dataset.encoding=windows-1252."
-        ) from error
+        raise InputError(f"{path}, row {line}: {wrong_encoding(encoding, 'dataset.encoding=')}") from error
     del content
     return text.encode()
 
@@ -123,7 +118,7 @@ def _read_parquet(path: Path, source: Any) -> pd.DataFrame:
     return frame
 
 
-def _read_json(content: bytes) -> pd.DataFrame:
+def read_json_table(content: bytes) -> pd.DataFrame:
     listed = content.lstrip().startswith(b"[")
     if re.search(rb"[:\s]-?\d{16,}\s*[,}]", content):  # Beside a null, pandas would round such an id.
         records = (
@@ -137,74 +132,3 @@ def _read_json(content: bytes) -> pd.DataFrame:
         convert_dates=False,
         precise_float=True,
     )
-
-
-def _read_delimited(name: str, content: bytes, layout: Layout) -> Sheet:
-    lines = content[: 2**22].splitlines(keepends=True)[:1000]
-    if not content.strip():
-        raise InputError(f"{name} is empty.")
-    line, delimiter, headers = _find_header(name, lines, layout)
-    keys = [key(header) for header in headers]
-    sample = csv.reader(map(_sampled, lines[line + 1 :]), delimiter=delimiter)
-    numbers = (cell for row in sample for k, cell in zip(keys, row, strict=False) if layout.is_number(k))
-    # Text is slower to convert, so it is kept for files in which 1.234 may not be a decimal.
-    as_text = delimiter == ";" or layout.decimal == "," or any("," in cell for cell in numbers)
-    types: dict[Any, Any] = {
-        position: "category" if layout.is_label(column) else "string"
-        for position, column in enumerate(keys)
-        if as_text or not layout.is_number(column)
-    }
-    # Spare columns catch a row with more cells than the header, which would shift its values.
-    spare = range(len(headers), len(headers) + 2)
-    body = io.BytesIO(content)
-    body.seek(sum(map(len, lines[: line + 1])))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        frame = pd.read_csv(
-            body,
-            sep=delimiter,
-            names=range(spare.stop),
-            index_col=False,
-            dtype=types | dict.fromkeys(spare, "category"),
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=delimiter != "\t",
-            skip_blank_lines=False,
-            float_precision="round_trip",
-        )
-    frame.index = pd.RangeIndex(line + 2, line + 2 + len(frame))
-    surplus = frame[list(spare)].notna().any(axis=1)
-    if surplus.any():
-        raise InputError(
-            f"{name}, row {surplus.idxmax()} has more cells than the header. "
-            f"A value that holds {delimiter!r} needs quotes."
-        )
-    frame = frame.drop(columns=list(spare)).set_axis(headers, axis=1)
-    return Sheet(name, frame, layout, None if delimiter == ";" else ".")
-
-
-def _sampled(line: bytes) -> str:
-    """For the csv module, which refuses a long cell, or a quotation that runs on over many lines."""
-    text = line.decode(errors="ignore")
-    if len(text) > csv.field_size_limit():
-        text = re.sub(r'"[^"]{10000,}"|[^",;\t|]{10000,}', "", text)
-    return text if text.count('"') % 2 == 0 else text.replace('"', "")
-
-
-def _find_header(name: str, lines: list[bytes], layout: Layout) -> tuple[int, str, list[str]]:
-    """The line and delimiter that give the most known column names. Titles above it are skipped."""
-    best: tuple[int, int, str, list[str]] = (0, 0, ",", [])
-    for line, raw in enumerate(lines[:HEADER_SEARCH_LINES]):
-        for delimiter in DELIMITERS:
-            text = _sampled(raw).lstrip("#")
-            headers = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-            known = {k for k in map(key, headers) if layout.is_label(k) or layout.is_number(k)}
-            if len(known) > best[0]:
-                best = (len(known), line, delimiter, headers)
-    if not best[0]:
-        first = lines[0].decode(errors="ignore").strip()[:120]
-        raise InputError(
-            f"{name} has no header with the expected column names; it begins {first!r}. "
-            "A log's own names can be mapped, as in dataset.columns.reward=NAME."
-        )
-    return best[1:]

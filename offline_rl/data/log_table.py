@@ -9,29 +9,45 @@ import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
-from offline_rl.data import ignored_columns
+from offline_rl.data import field_reader, ignored_columns, limits
+from offline_rl.data.allowed import with_allowed
 from offline_rl.data.assemble import assemble
 from offline_rl.data.columns import Columns
 from offline_rl.data.episodes import Marks, Order, order_rows
 from offline_rl.data.rows import Evidence, Rows
 from offline_rl.data.sheet import BLANK, Sheet, key
-from offline_rl.data.spaces import Labels, Space, Vectors, positions
-from offline_rl.data.transitions import Dataset, Transitions
-from offline_rl.spec.schema import ColumnsSpec, DatasetSpec
+from offline_rl.data.spaces import Labels, Space, Vectors
+from offline_rl.data.suspects import suspects
+from offline_rl.data.transitions import Dataset
+from offline_rl.data.wide import lengthen
+from offline_rl.spec.schema import DatasetSpec
 
 VAGUE_END_FLAGS = ("done", "dones", "terminal", "terminals", "terminations", "is_terminal")
 
 
 def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Dataset:
-    ignored = [sheet.require(name, "It was named by dataset.ignore.") for name in spec.ignore or ()]
-    columns = Columns(sheet, spec.columns, ignored)
+    if not spec.wide:
+        return _read_long(sheet, spec, extra)
+    long = lengthen(sheet, spec.columns)
+    dataset = _read_long(long.sheet, spec.model_copy(update={"columns": long.columns}), extra)
+    return replace(dataset, notes=(long.note, *dataset.notes), stages=long.stages)
+
+
+def _read_long(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str]) -> Dataset:
+    ignored, categories, trusted = (
+        [sheet.require(name, f"It was named by dataset.{option}.") for name in getattr(spec, option) or ()]
+        for option in ("ignore", "categories", "trusted")
+    )
+    columns = Columns(sheet, spec.columns, ignored, proposes=True)
     reward = columns.required("reward")
     action_names = columns.vector("action", "action")
     acted = action_names[0] if action_names else columns.required("action")
     _erase_missing_closers(columns, acted)
     unacted = sheet.blank(acted)
-    space, obs, next_obs, next_missing, stateless = _states(columns, unacted)
+    space, obs, next_obs, next_missing, stateless = _states(columns, unacted, categories)
     marks = _marks(columns, unacted, obs, next_obs)
+    if marks.clocked and not action_names:
+        marks = replace(marks, actions=sheet.factorized(acted)[0])
     order = order_rows(marks, sheet)
     if (stray := order.to_file_order(unacted[order.rows] & ~order.last)).any():
         sheet.refuse(acted, stray, "only the row that closes an episode may lack an action")
@@ -52,7 +68,8 @@ def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Data
     else:
         action_space, (actions,) = columns.labels([columns.required("action")], ~unacted, "action")
     rewards, followed, notes = _outcomes(sheet, reward, order, unacted, stateless)
-    propensity = columns.one("propensity")
+    propensity, step = columns.one("propensity"), columns.one("step")
+    outcomes = columns.vector("outcomes", "outcomes") if spec.columns.outcomes else []
     carried = [sheet.require(name) for name in extra] or [
         header for header in sheet.headers if re.match(r"(?i)target[\s_]\S", header)
     ]
@@ -79,15 +96,22 @@ def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Data
         ),
         # Gaps stay NaN here: they matter only if policy=columns reads these columns.
         extra_columns={name: sheet.numbers_or_nan(name)[order.rows] for name in carried},
-        notes=(*order.notes, *notes, *_lookalikes(space), *_lookalikes(action_space)),
+        outcomes={name: _outcomes(sheet, name, order, unacted, stateless)[0] for name in outcomes},
+        table_at=lambda chosen: sheet.table(order.rows[chosen]),
+        step_column=None if not step or sheet.holds_dates(step) else step,
+        notes=(*order.notes, *notes, *_described(space), *_lookalikes(space), *_lookalikes(action_space)),
         locate=lambda row: sheet.locate(int(order.rows[row])),
     )
     roles = ("episode", "step", "terminated", "truncated", "start", "weight", "propensity")
     played = [role for role in roles if columns.one(role)] + ["next"] * (next_obs is not None)
+    del obs, next_obs, marks  # The rows hold ordered copies.
+    rows = with_allowed(rows, sheet, order.rows, ignored)
     unused = [header for header in sheet.unread if columns.unless_ignored(header)]
     found = ignored_columns.remarks(sheet, unused, played, isinstance(space, Vectors))
-    dataset = assemble(sheet.name, replace(rows, warnings=found.warnings))
-    return replace(dataset, notes=(*dataset.notes, *found.notes))
+    dataset = assemble(sheet.name, replace(rows, warnings=(*rows.warnings, *found.warnings)))
+    doubts = suspects(dataset.transitions, trusted) if spec.columns.obs else ignored_columns.Remarks((), ())
+    notes, warnings = (*dataset.notes, *found.notes, *doubts.notes), (*dataset.warnings, *doubts.warnings)
+    return replace(dataset, notes=notes, warnings=warnings)
 
 
 def _erase_missing_closers(columns: Columns, acted: str) -> None:
@@ -136,43 +160,27 @@ def _weights(columns: Columns, order: Order, unacted: Array) -> Array | None:
     return np.asarray(weights / weights[weights > 0].mean() if (weights % 1).any() else weights)
 
 
-def read_starts(sheet: Sheet, mapping: ColumnsSpec, data: Transitions) -> Transitions:
-    """``data`` with the start states that ``sheet`` lists, weighted by its ``weight`` column."""
-    space = data.observation_space
-    mapped = mapping.obs[0] if mapping.obs else mapping.state
-    columns = Columns(sheet, mapping if mapped and sheet.find(mapped) else ColumnsSpec())
-    if isinstance(space, Labels):
-        column = columns.required("state")
-        listed, (codes,) = columns.labels([column], np.ones(len(sheet), dtype=bool), "obs")
-        starts = positions(listed.labels, space.labels)[codes]
-        if (starts < 0).any():
-            sheet.refuse(column, starts < 0, "the log never mentions this state")
-    else:
-        names = columns.vector("obs", "state")
-        if len(names) != space.size:
-            raise InputError(f"{sheet.name} has {len(names)} obs columns; the log has {space.size}.")
-        starts = columns.matrix(names)
-    weight = sheet.find("weight") or sheet.find("probability")
-    weights = sheet.numbers(weight) if weight else np.ones(len(sheet))
-    if weight and ((weights < 0).any() or not weights.any()):
-        sheet.refuse(weight, weights < 0, "weights must be 0 or more, and not all 0")
-    return data.with_starts(starts, weights)
-
-
-def _states(columns: Columns, closing: Array) -> tuple[Space, Array, Array | None, Array | None, Array]:
+def _states(
+    columns: Columns, closing: Array, categories: Sequence[str]
+) -> tuple[Space, Array, Array | None, Array | None, Array]:
     """With the next states, the rows that lack one, and the closing rows that lack a state."""
     sheet = columns.sheet
     if names := columns.vector("obs", "state"):
-        stateless = closing & sheet.blank(names[0])
-        space, obs = Vectors.unbounded(len(names), names), columns.matrix(names, ~stateless)
+        stateless = closing & _all_blank(sheet, names) if closing.any() else closing
+        space = _vector_space(columns, names, ~stateless, categories)
+
+        def read(own: list[str], needed: Array) -> Array:
+            return field_reader.encode(sheet, space, own) if space.fields else columns.matrix(own, needed)
+
+        obs = read(names, ~stateless)
         obs[stateless] = obs[stateless.argmin()]
         next_names = columns.vector("next_obs", "next_state")
         if not next_names:
             return space, obs, None, None, stateless
         if len(next_names) != len(names):
             raise InputError(f"{sheet.name} has {len(names)} obs and {len(next_names)} next_obs columns.")
-        missing = np.all([sheet.blank(name) for name in next_names], axis=0)
-        return space, obs, columns.matrix(next_names, ~missing), missing if missing.any() else None, stateless
+        missing = _all_blank(sheet, next_names)
+        return space, obs, read(next_names, ~missing), missing if missing.any() else None, stateless
     names = [name for name in (columns.required("state"), columns.one("next_state")) if name]
     labels, codes = columns.labels(names, ~closing, "obs")
     stateless = codes[0] == BLANK
@@ -180,6 +188,36 @@ def _states(columns: Columns, closing: Array) -> tuple[Space, Array, Array | Non
         return labels, codes[0].clip(0), None, None, stateless
     missing = codes[1] == BLANK
     return labels, codes[0].clip(0), codes[1], missing if missing.any() else None, stateless
+
+
+def _all_blank(sheet: Sheet, names: list[str]) -> Array:
+    return np.asarray(np.all([sheet.blank(name) for name in names], axis=0))
+
+
+def _vector_space(columns: Columns, names: list[str], rows: Array, categories: Sequence[str]) -> Vectors:
+    """Among numbered columns of numbers, which programs write, a blank is a fault and not a value."""
+    sheet = columns.sheet
+    limits.require_within(sheet.name, len(names), limits.MAX_OBSERVATION_SIZE, "numbers a state")
+    if len(set(names)) < len(names) or (not categories and all(map(sheet.is_finite, names))):
+        return Vectors.unbounded(len(names), names)
+    fields = field_reader.find_fields(sheet, names, rows, set(map(key, categories)))
+    space = field_reader.space_of(fields)
+    chosen = columns.mapping.obs or names != sheet.numbered("obs")
+    mixed = space.has_text or (chosen and any(field.blanks for field in fields))
+    return space if mixed else Vectors.unbounded(len(names), names)
+
+
+def _described(space: Space) -> tuple[str, ...]:
+    fields = space.fields if isinstance(space, Vectors) else ()
+    kinds = {
+        "Categories": [
+            f"{f.name} ({len(f.shown):,})" for f in fields if f.kind == "text" and f.shown is not None
+        ],
+        "Dates": [f.name for f in fields if f.kind == "date"],
+        "With blanks": [f.name for f in fields if f.blanks or "" in f.levels],
+    }
+    sentences = [f"{kind}: {', '.join(names[:20])}." for kind, names in kinds.items() if names]
+    return (" ".join(sentences),) * bool(sentences)
 
 
 def _marks(
@@ -214,6 +252,7 @@ def _marks(
     return Marks(
         ids=columns.labels([ids], everywhere, "episode")[1][0] if ids else None,
         steps=sheet.times(step, optional) if step else None,
+        clocked=bool(step and sheet.holds_dates(step)),
         starts=columns.flags("start"),
         terminated=terminated,
         truncated=truncated,
@@ -223,10 +262,11 @@ def _marks(
     )
 
 
-def _lookalikes(space: Space | None) -> tuple[str, ...]:
-    seen: dict[str, str] = {}
-    for label in space.labels if isinstance(space, Labels) else ():
-        if isinstance(label, str):
+def _lookalikes(space: Space) -> tuple[str, ...]:
+    kinds = [space.labels] if isinstance(space, Labels) else [each.levels for each in space.fields]
+    for labels in kinds:
+        seen: dict[str, str] = {}
+        for label in (each for each in labels if isinstance(each, str)):
             loose = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
             if seen.setdefault(loose, label) != label:
                 return (f"{seen[loose]!r} and {label!r} are read as different labels.",)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.caution import Caution
@@ -45,6 +46,11 @@ class Rows:
     evidence: Evidence | None = None
     """None for a log that we collected, which needs no checks."""
     extra_columns: dict[str, Array] = field(default_factory=dict)
+    outcomes: dict[str, Array] = field(default_factory=dict)
+    table_at: Callable[[Array], pd.DataFrame] | None = None
+    """Every column of the file, at these rows."""
+    step_column: str | None = None
+    """Where ``evidence.steps`` are that column's own numbers."""
     notes: tuple[str, ...] = ()
     warnings: tuple[Caution, ...] = ()
     locate: Callable[[int], str] = lambda row: f"row {row}"

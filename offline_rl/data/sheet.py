@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.errors import InputError
-from offline_rl.data import cells
+from offline_rl.data import cells, dates
+from offline_rl.data.dates import Dates
 from offline_rl.data.spaces import Label, Labels, positions, sorted_labels
 
 BLANK = -1
@@ -32,13 +35,19 @@ class Layout:
     is_number: Callable[[str], bool]
     decimal: str | None = None
     encoding: str = "utf-8"
+    day_first: bool | None = None
 
 
 class Sheet:
     """``frame``'s index holds the row numbers that messages quote."""
 
     def __init__(
-        self, name: str, frame: pd.DataFrame, layout: Layout, usual_decimal: str | None = "."
+        self,
+        name: str,
+        frame: pd.DataFrame,
+        layout: Layout,
+        usual_decimal: str | None = ".",
+        keep_empty: bool = False,
     ) -> None:
         self.name = name
         self.headers = [str(header).strip() for header in frame.columns]
@@ -50,7 +59,7 @@ class Sheet:
             self._position.setdefault(header, position)
         self._read: set[str] = set()
         self._layout, self._usual_decimal = layout, usual_decimal
-        empty = np.ones(len(frame), dtype=bool)
+        empty = np.full(len(frame), not keep_empty)
         for position in range(len(self.headers)):
             if not (empty := empty & _blank(self._frame[position])).any():
                 break
@@ -78,7 +87,7 @@ class Sheet:
 
     def numbered(self, stem: str) -> list[str]:
         """The columns ``stem_0``, ``stem_1``… in numeric order."""
-        matches = (re.fullmatch(rf"{key(stem)}(\d+)", key(header)) for header in self.headers)
+        matches = (re.fullmatch(rf"{re.escape(key(stem))}(\d+)", key(header)) for header in self.headers)
         found = sorted((int(match[1]), match[0]) for match in matches if match)
         numbers = [number for number, _ in found]
         columns = [self.require(name) for _, name in found]
@@ -86,29 +95,56 @@ class Sheet:
             self.require(f"{stem}_{min(gaps)}")
         return columns
 
+    def family(self, name: str) -> list[str]:
+        """The column of that name, or else those of the list or the record that had it."""
+        if found := self.find(name):
+            return [found]
+        fields = [
+            h
+            for h in self.headers
+            if any(key(h[: dot.start()]) == key(name) for dot in re.finditer(r"\.", h))
+        ]
+        return fields or self.numbered(name)
+
+    def rebuilt(self, frame: pd.DataFrame, rows: Array) -> "Sheet":
+        """Other columns, whose messages point to these rows of the file."""
+        return Sheet(self.name, frame.set_axis(self._frame.index[rows]), self._layout, self._usual_decimal)
+
+    def table(self, rows: Array | slice = slice(None)) -> pd.DataFrame:
+        return self._frame.iloc[rows].set_axis(self.headers, axis=1)
+
     def locate(self, row: int) -> str:
         return f"row {self._frame.index[row]}"
 
     def refuse(self, column: str, bad: Array, reason: str) -> NoReturn:
         row = int(bad.argmax())
-        cell = self._column(column).iloc[row : row + 1]
+        cell = self.series(column).iloc[row : row + 1]
         shown = "empty or NaN" if _blank(cell)[0] else repr(str(cell.iloc[0])[:60])
         raise InputError(f"{self.name}, {self.locate(row)}: {column} is {shown}; {reason}.")
 
     def blank(self, column: str) -> Array:
-        return _blank(self._column(column))
+        return _blank(self.series(column))
 
     def spelt_missing(self, column: str) -> Array:
         """Cells that hold what R, SQL or pandas write for a missing value."""
-        series = self._column(column)
+        series = self.series(column)
         if pd.api.types.is_numeric_dtype(series):
             return np.zeros(len(series), dtype=bool)
-        codes, distinct = pd.factorize(series)
-        return np.asarray(np.array([*(str(cell).strip() in MISSING for cell in distinct), False])[codes])
+        codes, distinct = self.factorized(column)
+        return np.asarray(np.append(pd.Index(distinct).astype(str).str.strip().isin(MISSING), False)[codes])
+
+    def factorized(self, column: str) -> tuple[Array, Any]:
+        """Each cell's code, −1 for a blank, and the distinct cells."""
+        series = self.series(column)
+        try:
+            return pd.factorize(series)
+        except TypeError:
+            nested = series.map(lambda cell: isinstance(cell, list | dict | np.ndarray)).to_numpy(dtype=bool)
+            self.refuse(column, nested, "it must be a single value")
 
     def erase(self, column: str, rows: Array) -> None:
         if rows.any():
-            self._frame[self._position[column]] = self._column(column).mask(rows)
+            self._frame[self._position[column]] = self.series(column).mask(rows)
 
     @property
     def unread(self) -> list[str]:
@@ -116,17 +152,27 @@ class Sheet:
 
     def distinct(self, column: str) -> int:
         """How many values the column has, a blank among them."""
-        series = self._column(column)
+        series = self.series(column)
         return int((series.astype(str) if series.dtype == object else series).nunique(dropna=False))
 
+    def is_finite(self, column: str) -> bool:
+        """Whether it was read as numbers, with no blank."""
+        series = self.series(column)
+        return pd.api.types.is_numeric_dtype(series) and bool(np.isfinite(self.numbers_or_nan(column)).all())
+
     def is_numeric(self, column: str) -> bool:
-        sample = self._column(column).head(1000).dropna()
+        sample = self.series(column).head(1000).dropna()
         return len(sample) > 0 and bool(cells.tidy_numbers(sample).str.fullmatch(r"[-+.,\deE]+").all())
 
     def numbers_or_nan(self, column: str) -> Array:
-        series = self._column(column)
+        series = self.series(column)
         if pd.api.types.is_numeric_dtype(series):
             return series.to_numpy(dtype=float, na_value=np.nan)
+        if (self._layout.decimal or self._usual_decimal) == "." and isinstance(series.dtype, pd.StringDtype):
+            with suppress(pyarrow.ArrowInvalid):  # Plain numbers, many times quicker.
+                plain = np.asarray(pyarrow.array(series).cast(pyarrow.float64()), dtype=float)
+                if self._layout.decimal or self._proven_marks != [","]:
+                    return plain
         text = cells.tidy_numbers(series)
         return cells.parse_numbers(text, self._decimal_mark(column, text))
 
@@ -138,14 +184,26 @@ class Sheet:
             self.refuse(column, wrong, "it must be a finite number")
         return np.where(bad, 0.0, values)
 
+    def holds_dates(self, column: str) -> bool:
+        return dates.looks_like_dates(self.series(column).head(1000))
+
+    def dates(self, column: str, blank: Array, day_first: bool | None = None) -> Dates:
+        """NaN in the ``blank`` rows."""
+        codes, distinct = self.factorized(column)
+        given = self._layout.day_first
+        found = dates.read_dates(pd.Series(distinct), day_first if given is None else given)
+        values = np.where(blank, np.nan, np.append(found.microseconds, np.nan)[codes])
+        if (wrong := np.isnan(values) & ~blank).any():
+            self.refuse(column, wrong, "it must be a date like the others")
+        if found.ambiguous:
+            self.refuse(column, ~blank, dates.AMBIGUOUS)
+        return found._replace(microseconds=values)
+
     def times(self, column: str, optional: Array) -> Array:
-        """Numbers, or ISO dates as numbers. A blank in an ``optional`` row comes after every other."""
-        series, blank = self._column(column), self.blank(column) & optional
-        if re.match(r"\s*\d{4}-\d\d-\d\d", str(series.iloc[0])):
-            moments = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
-            if (wrong := moments.isna().to_numpy() & ~blank).any():
-                self.refuse(column, wrong, "it must be an ISO date like the first")
-            values = moments.fillna(moments.iloc[0]).astype("int64").to_numpy()
+        """Numbers, or dates as numbers. A blank in an ``optional`` row comes after every other."""
+        series, blank = self.series(column), self.blank(column) & optional
+        if self.holds_dates(column):
+            values = self.dates(column, blank).microseconds
         elif pd.api.types.is_integer_dtype(series) and not series.hasnans:
             values = series.to_numpy(dtype=np.int64)  # As floats, nanoseconds would collide.
         else:
@@ -153,7 +211,7 @@ class Sheet:
         return np.where(blank, np.inf, values) if blank.any() else values
 
     def flags(self, column: str) -> Array:
-        codes, distinct = pd.factorize(self._column(column))
+        codes, distinct = self.factorized(column)
         meanings = [*map(cells.as_flag, distinct), False]  # The last serves blanks, coded -1.
         if None in meanings:
             unknown = np.array([meaning is None for meaning in meanings])
@@ -162,7 +220,7 @@ class Sheet:
 
     def labels(self, *columns: str) -> tuple[Labels, list[Array]]:
         """One space for all of ``columns``, and each one's codes. Blanks are ``BLANK``."""
-        factorised = [pd.factorize(self._column(column)) for column in columns]
+        factorised = [self.factorized(column) for column in columns]
         found: list[list[Label]] = [list(map(cells.as_label, values)) for _, values in factorised]
         space = Labels(sorted_labels(label for labels in found for label in labels if label != ""))
         return space, [
@@ -170,7 +228,7 @@ class Sheet:
             for labels, (codes, _) in zip(found, factorised, strict=True)
         ]
 
-    def _column(self, header: str) -> "pd.Series[Any]":
+    def series(self, header: str) -> "pd.Series[Any]":
         self._read.add(header)
         return self._frame[self._position[header]]
 

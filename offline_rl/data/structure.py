@@ -271,7 +271,7 @@ class _Checks:
                 "time_limit",
                 f"{len(last):,} episodes terminate at the greatest length, {longest:,} steps, in states that "
                 "do not show it. If that is a time limit, flag it as truncated. If the task really ends "
-                "there, add the step to the state.",
+                f"there, set horizon={longest}.",
             )
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.caution import Caution
@@ -38,6 +39,12 @@ class Transitions:
     start_weights: Array
     start_episode: Array
     propensities: Array | None = None
+    outcomes: dict[str, Array] | None = None
+    """Further rewards to report, by row."""
+    groups: dict[str, pd.Categorical] | None = None
+    """Subgroups to report, by episode."""
+    pooled: bool = False
+    """Whether each logged step stands at several stages, so that no row follows another."""
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -79,9 +86,27 @@ class Transitions:
         mass: Array = self.start_weights / self.start_weights.sum()
         return mass
 
+    @cached_property
+    def action_shares(self) -> Array:
+        return np.bincount(self.actions, self.mass, self.action_space.size)
+
     @property
     def starts_supplied(self) -> bool:
         return bool(self.start_episode[0] == SUPPLIED)
+
+    @property
+    def whole_episodes(self) -> bool:
+        """Whether each episode can be followed from its start."""
+        return not (self.starts_supplied or self.pooled)
+
+    @property
+    def stages(self) -> int | None:
+        """The number of decisions that count, if it is fixed."""
+        return self.observation_space.context.horizon
+
+    @property
+    def longest(self) -> int:
+        return self.stages or int(self.steps.max()) + 1
 
     @cached_property
     def placeholder_propensities(self) -> bool:
@@ -122,7 +147,8 @@ class Transitions:
         low, high = self.reward_range
         if self.terminated.all():
             return low, high
-        horizon = 1 / (1 - gamma) if gamma < 1 else np.inf
+        steps = self.stages or np.inf
+        horizon = (1 - gamma**steps) / (1 - gamma) if gamma < 1 else steps
         forever = [reward * horizon if reward else 0.0 for reward in (low, high)]
         if self.terminated.any():
             return min(low, forever[0]), max(high, forever[1])
@@ -143,6 +169,8 @@ class Transitions:
             changes["start_episode"] = renumbered[changes["start_episode"]]
         if self.propensities is not None:
             changes["propensities"] = self.propensities[rows]
+        changes["outcomes"] = {name: values[rows] for name, values in (self.outcomes or {}).items()}
+        changes["groups"] = {name: values[keep] for name, values in (self.groups or {}).items()}
         return replace(self, **changes)
 
     def with_starts(self, starts: Array, weights: Array) -> "Transitions":
@@ -173,6 +201,17 @@ class Origin:
         return {key: value for key, value in vars(self).items() if key != "own_task"}
 
 
+class LastRows(NamedTuple):
+    """The rows that closed these episodes, and were dropped for lack of a next state."""
+
+    episodes: Array
+    actions: Array
+    rewards: Array
+    chances: Array | None
+    outcomes: dict[str, Array]
+    extra_columns: dict[str, Array]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """A log, with what its reader learned about it."""
@@ -188,3 +227,16 @@ class Dataset:
     """Where in its file a transition stands, for messages."""
     warnings: tuple[Caution, ...] = ()
     """Reasons to doubt that the log was read as it was meant."""
+    last_rows: LastRows | None = None
+    first_rows: pd.DataFrame | None = None
+    """Every column of a table, at each episode's start."""
+    step_values: tuple[str, tuple[float, ...]] | None = None
+    """The step's column and its value at each stage, where all episodes count alike."""
+    stages: int | None = None
+    """The horizon that the file itself implies."""
+    as_read: tuple[int, int] | None = None
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The transitions, and the terminated ones, before any horizon."""
+        return self.as_read or (len(self.transitions), int(self.transitions.terminated.sum()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar
 
 from offline_rl.core.errors import InputError
-from offline_rl.spec.method import EVERY_MODEL, Estimator, Routes
+from offline_rl.spec.method import EVERY_MODEL, EXACT, Estimator, Routes
 
 if TYPE_CHECKING:
     from offline_rl.core.arrays import Array
@@ -17,7 +17,7 @@ MOST_BACKUPS = 1_000_000
 
 
 class Fqe(Estimator):
-    routes: ClassVar[Routes] = EVERY_MODEL
+    routes: ClassVar[Routes] = {**EVERY_MODEL, "trees": EXACT}
     reward_options: ClassVar[tuple[str, ...]] = ()
 
     def fit(self, problem: Problem) -> Fit:
@@ -28,6 +28,10 @@ class Fqe(Estimator):
             from offline_rl.routes.trained import fit_trained
 
             return fit_trained(self.objective(problem), form)
+        if problem.route.model == "trees":
+            from offline_rl.routes.tree_evaluation import fit_trees
+
+            return fit_trees(problem, corrected=False)
         if problem.route.model == "features":
             return features.fit_features(problem, form)
         return finite.fit_finite(problem, lambda model: finite.from_q(model, bellman_iteration(model.chain)))

@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from offline_rl.estimators.minimax import Mql
-from offline_rl.spec.method import EXACT, Estimator, Routes
+from offline_rl.spec.method import EXACT, Estimator, Route, Routes
 
 if TYPE_CHECKING:
     from offline_rl.methods.problem import Fit, Problem
 
 
 class ImportanceSampling(Estimator):
+    pools_stages: ClassVar[bool] = False
+
     per_decision: bool = True
     weighted: bool = True
 
@@ -34,13 +36,21 @@ class ImportanceSampling(Estimator):
 class DoublyRobust(Estimator):
     """E[Q₀] + Σ γᵗ wₜ δₜ. Q covers what a truncated episode leaves out."""
 
-    routes: ClassVar[Routes] = dict.fromkeys(("table", "neighbors", "features"), EXACT)
+    routes: ClassVar[Routes] = dict.fromkeys(("table", "neighbors", "features", "trees"), EXACT)
+    pools_stages: ClassVar[bool] = False
 
     weighted: bool = True
+
+    def idle(self, route: Route) -> dict[str, str]:
+        return {"algorithm.weighted": "with model=trees"} if route.model == "trees" else {}
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.routes.weights import action_weights
 
+        if problem.route.model == "trees":
+            from offline_rl.routes.tree_evaluation import fit_trees
+
+            return fit_trees(problem, corrected=True)
         action_weights(problem)  # Refuses a log without propensities before any fitting.
         return self.correct(problem, Mql().fit(problem))
 

@@ -40,7 +40,7 @@ class Lagrangian(Estimator):
             )
         if penalised and self.alpha == 0:
             raise InvalidCombination(f"algorithm.alpha must be above 0 with algorithm={self.name}.")
-        if route.gamma == 1 and self.normalize:
+        if route.unbounded and self.normalize:
             raise InvalidCombination("gamma=1 leaves no distribution to normalise. Use algorithm=dualdice.")
         if route.solver == "mirror_prox" and penalised:
             raise InvalidCombination(

@@ -27,6 +27,7 @@ class CqlEval(Estimator):
     routes: ClassVar[Routes] = TABLE_OR_MLP
     reward_options: ClassVar[tuple[str, ...]] = ("alpha",)
     policy_options = ("mu",)
+    pools_stages: ClassVar[bool] = False
 
     alpha: NonNegative | Literal["auto"] | None = None
     bound: Literal["pointwise", "value"] = "value"
@@ -34,9 +35,10 @@ class CqlEval(Estimator):
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
 
     def check(self, route: Route) -> None:
-        if route.gamma == 1:
+        if route.unbounded:
             raise InvalidCombination(
-                f"gamma must be below 1 with algorithm={self.name}: penalised values are otherwise unbounded."
+                f"gamma must be below 1 with algorithm={self.name}, unless horizon is set: penalised values "
+                "are otherwise unbounded."
             )
         if self.alpha == "auto" and route.model != "table":
             raise InvalidCombination("algorithm.alpha=auto needs model=table.")

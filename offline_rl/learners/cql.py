@@ -45,9 +45,10 @@ class Cql(Learner):
             raise InvalidCombination(
                 "algorithm.threshold tunes α from its starting value, which must be above 0."
             )
-        if route.gamma == 1:
+        if route.unbounded:
             raise InvalidCombination(
-                f"gamma must be below 1 with algorithm={self.name}: penalised values are otherwise unbounded."
+                f"gamma must be below 1 with algorithm={self.name}, unless horizon is set: penalised values "
+                "are otherwise unbounded."
             )
 
     def idle(self, route: Route) -> dict[str, str]:
@@ -80,7 +81,7 @@ class Cql(Learner):
         data, timing, on_table = problem.data, schedule(problem), problem.route.model == "table"
         alpha, temperature = ON_TABLE if on_table else DISCRETE if data.discrete_actions else CONTINUOUS
         # A short run needs a quick target for values to travel the horizon several times over.
-        quick = min(max(4 / (1 - problem.gamma) / timing.steps, 0.005), 0.1)
+        quick = min(max(4 * problem.lookahead / timing.steps, 0.005), 0.1)
         chosen = {
             "alpha": data.reward_scale * alpha if self.alpha is None else self.alpha,
             "temperature": self.temperature or data.reward_scale * temperature,

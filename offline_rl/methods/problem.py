@@ -12,7 +12,7 @@ import torch
 from offline_rl.core.arrays import Array, subsample
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
-from offline_rl.data.spaces import Labels
+from offline_rl.data.spaces import Labels, Vectors
 from offline_rl.data.transitions import Transitions
 from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.models.encoding import Encoder
@@ -109,7 +109,14 @@ class Problem:
 
     @property
     def route(self) -> Route:
-        return Route(self.spec.model.name, self.spec.solver.name, *_shape(self.data), self.gamma)
+        return Route(
+            self.spec.model.name, self.spec.solver.name, *_shape(self.data), self.gamma, self.data.stages
+        )
+
+    @property
+    def lookahead(self) -> float:
+        """The most steps that a value has to travel."""
+        return min(1 / max(1 - self.gamma, 1e-12), self.data.stages or np.inf)
 
     @property
     def device(self) -> torch.device:
@@ -195,6 +202,16 @@ class Fit:
     """Where the fit measures its own, with a deviation for each block."""
     visits: Visits | None = None
     """Where the target goes, if it was rolled out."""
+    propensities: Array | None = None
+    """Of the logged actions, as the fit took or learned them."""
+    by_episode: Array | None = None
+    """Each episode's own term, of which the estimate is the mean."""
+    shortfall: Callable[[Policy], float] | None = None
+    """How much less than this learner's policy another is worth, in the learner's own opinion."""
+    rule: tuple[str, ...] = ()
+    """The policy in words, where it is a short rule."""
+    undistilled: Policy | None = None
+    """The policy that the rule stands in for."""
 
     # What assessment needs to know of the number's nature.
     lower_bound: bool = False
@@ -209,6 +226,8 @@ class Fit:
     """False where ratios are a by-product, fit for diagnostics only."""
     presumes_determinism: bool = False
     uses_propensities: bool = False
+    family: str | None = None
+    """For a fit that checks itself: the estimators with which it shares its ways to fail."""
     seeks_reward: bool = True
     """False for a learner that only imitates, and so cannot be flattered by luck."""
     panel: Iterable[tuple[Problem, "Fit | None"]] | None = None
@@ -230,18 +249,26 @@ def runs_on(device: str) -> bool:
 
 def routed(spec: Spec, data: Transitions) -> Spec:
     """``spec`` with the model and the solver that it takes on this log."""
-    return choose_route(spec, _shape(data), "table" if data.finite else _suited_model(data))
+    spec = spec.model_copy(update={"horizon": data.stages})
+    return choose_route(spec, _shape(data), ["table"] if data.finite else _suited_models(data))
+
+
+def suits_trees(data: Transitions) -> bool:
+    """Whether the log is a table of mixed columns, or has rules on its actions."""
+    space = data.observation_space
+    tabular = isinstance(space, Vectors) and bool(space.fields or space.context.restricted)
+    return tabular and data.discrete_actions
 
 
 def _shape(data: Transitions) -> Shape:
     return Shape(isinstance(data.observation_space, Labels), data.discrete_actions)
 
 
-def _suited_model(data: Transitions) -> str:
+def _suited_models(data: Transitions) -> list[str]:
     """Features, unless the log is tiny or its vectors repeat like labels."""
     rows = subsample(len(data), 20_000, np.random.default_rng(0))
     few = 0.1 * len(rows)
     repeats = data.discrete_actions and all(
         len({row.tobytes() for row in data.obs[part]}) < few for part in (rows[::8], rows)
     )
-    return "neighbors" if repeats or len(data) < FEW_ROWS else "features"
+    return ["trees"] * suits_trees(data) + ["neighbors" if repeats or len(data) < FEW_ROWS else "features"]

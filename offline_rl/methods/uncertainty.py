@@ -28,6 +28,18 @@ class Uncertainty:
     """Error that cannot be counted on to cancel in a difference."""
     rare: tuple[float, float] = (0.0, 0.0)
     """Room below and above for outcomes that the log is too small to have shown."""
+    understated: float = 0.0
+    """How far the estimate is expected to lie below what it stands for. The upper limit allows for that."""
+    resampled_share: float = 1.0
+    """Of the sampling variance. The rest was measured in another way, and counts as unseen."""
+
+    def pairs_with(self, other: "Uncertainty") -> bool:
+        return len(self.deviations) == len(other.deviations)
+
+    def split_alike(self, deviations: Array) -> "Uncertainty":
+        """Another estimate's from the same resamples, in the form that subtracts from this one."""
+        share = self.resampled_share
+        return Uncertainty(deviations * share**0.5, (1 - share) * float(deviations @ deviations))
 
     def __sub__(self, other: "Uncertainty") -> "Uncertainty":
         """The unseen errors are taken to be as correlated as the visible ones."""
@@ -39,6 +51,7 @@ class Uncertainty:
             max(one + two - 2 * correlation * (one * two) ** 0.5, 0.0),
             self.own_variance + other.own_variance,
             (math.hypot(self.rare[0], other.rare[1]), math.hypot(self.rare[1], other.rare[0])),
+            self.understated,
         )
 
     def widened(self, distance: float) -> "Uncertainty":
@@ -51,7 +64,7 @@ class Uncertainty:
         resampled = special.stdtrit(len(self.deviations) - 1, 0.975) ** 2 * (self.deviations**2).sum()
         usual = float(np.sqrt(resampled + NORMAL**2 * (self.unseen_variance + self.own_variance)))
         below, above = (max(usual, room + BESIDE_RARE * usual) for room in self.rare)
-        return below, above
+        return below, above + self.understated
 
     @property
     def half_width(self) -> float:

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from offline_rl.data.transitions import Transitions
-from offline_rl.networks.actors import Actor
+from offline_rl.mdp.chain import per_step
+from offline_rl.networks.actors import Actor, Barred
 from offline_rl.networks.critic import Critic
 from offline_rl.networks.layers import Network
 from offline_rl.objectives.divergences import Divergence
@@ -92,7 +93,7 @@ class TrainableModel(ABC):
 
     def ratio_scale(self) -> Scale:
         """Starts at the log's own ratio, which is below 1 where episodes terminate."""
-        level = (1 - self.gamma) * self.horizon
+        level = per_step(self.gamma) * self.horizon
         return Scale(level, level, level)
 
     def multiplier_scale(self, weight: float) -> Scale:
@@ -149,8 +150,8 @@ class EvaluationModel(TrainableModel):
 
 
 class LearningModel(TrainableModel):
-    barred: Tensor | None = None
-    """−∞ at the pairs that a learner may not use."""
+    barred: Tensor | Barred | None = None
+    """Indexed by a batch's states, it gives −∞ for the actions that a learner may not use, and else 0."""
 
     @abstractmethod
     def actor(self) -> Actor: ...

@@ -4,18 +4,20 @@ import numpy as np
 from torch import Tensor
 
 from offline_rl.core.arrays import Array
-from offline_rl.data.spaces import Vectors
+from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Labels, Vectors, positions
 from offline_rl.data.transitions import Transitions
 from offline_rl.models.batches import (
     LearningModel,
 )
 from offline_rl.models.encoding import Scaling
 from offline_rl.models.mlp import NetworkModel, NetworkSettings
-from offline_rl.networks.actors import LOG_STD_RANGE, Actor, Categorical, SquashedGaussian
+from offline_rl.networks.actors import LOG_STD_RANGE, Actor, Barred, Categorical, SquashedGaussian
 from offline_rl.networks.ensemble import Ensemble
 from offline_rl.networks.layers import Network, Perceptrons
-from offline_rl.policies.forward import Forward, ReluLayers, TorchModule
+from offline_rl.policies.forward import Forward, ReluLayers
 from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.torch_module import TorchModule
 
 
 class LearningNetworks(NetworkModel, LearningModel):
@@ -31,13 +33,28 @@ class LearningNetworks(NetworkModel, LearningModel):
             actions = np.clip((actions - space.low) / radius - 1, -1, 1)
         states = (scale(data.obs), scale(data.next_obs), scale(data.starts))
         super().__init__(data, gamma, settings, states, actions)
+        if data.observation_space.context.restricted:
+            self.barred = self._barred()
+
+    def _barred(self) -> Barred:
+        space, actions = self.data.observation_space, self.data.action_space
+        assert isinstance(actions, Labels)
+        if isinstance(space, Labels):
+            allowed = Observed.of(space, np.arange(space.size)).mask(actions.labels)
+            return Barred(self.tensor(allowed - 0.5), self.tensor(np.zeros(actions.size)))
+        weight, bias = np.zeros((self._states.shape[1], actions.size)), np.ones(actions.size)
+        columns = space.observed + np.arange(len(space.context.restricted))
+        restricted = positions(space.context.restricted, actions.labels)
+        weight[columns, restricted] = self._scaling.spread[columns]
+        bias[restricted] = self._scaling.center[columns] - 0.5
+        return Barred(self.tensor(weight), self.tensor(bias))
 
     def _target(self, rows: Tensor, starts: Tensor) -> None:
         return None
 
     def actor(self) -> Actor:
         if self.data.discrete_actions:
-            return Categorical(self.network(1, of_actions=True), None)
+            return Categorical(self.network(1, of_actions=True), self.barred)
         inputs, outputs = self._states.shape[1], 2 * self.data.action_space.size
         return SquashedGaussian(self._network(inputs, outputs, 1))
 

@@ -27,8 +27,8 @@ class EncodedLog:
         self.states = self.encoder.states(data.obs)
         self.next_states = self.encoder.states(data.next_obs)
         self.start_states = self.encoder.states(data.starts)
-        self.next_choice, self.next_unlogged = on_logged_actions(target.at_next, data)
-        self.start_choice, self.start_unlogged = on_logged_actions(target.at_starts, data)
+        self.next_choice, self.next_unlogged = on_logged_actions(target.at_next, data, data.next_obs)
+        self.start_choice, self.start_unlogged = on_logged_actions(target.at_starts, data, data.starts)
         self.logged_choice = Choice(data.actions[:, None], np.broadcast_to(1.0, (len(data), 1)))
 
     def pairs(self, rows: Array | slice) -> Array:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from offline_rl.core.arrays import Array, divide, draw_columns
-from offline_rl.data.spaces import Labels
+from offline_rl.data.observed import Observed
 from offline_rl.data.transitions import Transitions
 from offline_rl.policies.base import Policy
 from offline_rl.policies.query import query
+from offline_rl.policies.target import moved_to_logged
 
 NEGLECTED_WEIGHT = 0.005
 """Rollouts stop when this much weight is left, and it is paid at their latest rate."""
@@ -53,8 +54,10 @@ def rollout_length(data: Transitions, gamma: float) -> int:
     if data.terminated.all():
         return 1
     if gamma == 1:
-        return min(10 * (int(data.steps.max()) + 1), LONGEST)
-    return min(math.ceil(math.log(NEGLECTED_WEIGHT) / math.log(gamma)), LONGEST) if gamma else 1
+        return data.stages or min(10 * data.longest, LONGEST)
+    return (
+        min(math.ceil(math.log(NEGLECTED_WEIGHT) / math.log(gamma)), data.stages or LONGEST) if gamma else 1
+    )
 
 
 def spread_starts(data: Transitions, count: int, rng: np.random.Generator) -> Array:
@@ -74,12 +77,12 @@ def roll_out(
     most_steps: int = LONGEST,
 ) -> Rollouts:
     """From each row of ``obs``. ``visits`` is how many pairs to keep."""
-    act, count = _Actor(policy, data), len(obs)
+    count = len(obs)
     weight, unlogged = np.ones(count), 0.0
     weights, payments, kept = [], [], []
     keeping = 3 * visits / (count * data.horizon(gamma))
     for time in range(min(rollout_length(data, gamma), most_steps)):
-        actions, moved = act(obs, rng)
+        actions, moved = _act(policy, data, obs, rng)
         following, reward, ending = step(obs, actions, rng)
         if visits:
             rows = np.flatnonzero(rng.random(count) < keeping * weight)
@@ -87,7 +90,7 @@ def roll_out(
         weights.append(weight)
         payments.append(weight * reward)
         unlogged += float(weight @ moved)
-        obs, weight = following, weight * gamma * (1 - ending)
+        obs, weight = following, weight * gamma * (1 - ending) * (time + 1 != data.stages)
         if weight.mean() < NEGLECTED_WEIGHT / 5:
             break
 
@@ -110,20 +113,10 @@ def roll_out(
     return Rollouts(to_come[0], drawn, unlogged / total, float(weight.mean()))
 
 
-class _Actor:
+def _act(policy: Policy, data: Transitions, obs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """A policy's draws in the log's codes, and the weight that was moved off unlogged actions."""
-
-    def __init__(self, policy: Policy, data: Transitions) -> None:
-        self._policy, self._data = policy, data
-        space = data.action_space
-        if isinstance(space, Labels):
-            self._frequency = np.bincount(data.actions, data.mass, space.size)
-
-    def __call__(self, obs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        data = self._data
-        answer = query(self._policy, data.observation_space.raw(obs), data.action_space, rng)
-        if not data.discrete_actions:
-            return answer, np.zeros(len(obs))
-        answer = answer * (self._frequency > 0)
-        moved = (1 - answer.sum(axis=1)).clip(0)
-        return draw_columns(answer + moved[:, None] * self._frequency, rng), moved
+    answer = query(policy, Observed.of(data.observation_space, obs), data.action_space, rng)
+    if not data.discrete_actions:
+        return answer, np.zeros(len(obs))
+    weights, moved = moved_to_logged(answer, data, obs)
+    return draw_columns(weights + 1e-300, rng), moved

@@ -104,7 +104,7 @@ class Table:
 
     def floor(self, gamma: float) -> float:
         """The least that the logged rewards let a state be worth."""
-        horizon = 1 / (1 - gamma) if gamma < 1 else self.data.steps.max() + 1
+        horizon = min(1 / (1 - gamma), self.data.stages or np.inf) if gamma < 1 else self.data.longest
         return float(min(0.0, self.data.rewards.min()) * horizon)
 
     def pessimistic(self, gamma: float, policy: Array | None = None) -> tuple[Process, float]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from offline_rl.core.arrays import Array
+from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Labels
 from offline_rl.models.batches import Batch, Choices, EvaluationModel, LearningModel
 from offline_rl.models.table import Table
@@ -24,6 +25,7 @@ class TrainableTable(EvaluationModel, LearningModel):
     """
 
     whole_log = True
+    barred: Tensor
 
     def __init__(self, table: Table, gamma: float, policy: Array | None = None, guess: bool = False) -> None:
         self.table, self.data, self.gamma = table, table.data, gamma
@@ -78,7 +80,6 @@ class TrainableTable(EvaluationModel, LearningModel):
 
     def export(self, network: Network, greedy: bool = False) -> TablePolicy:
         assert isinstance(network, Lookup)
-        assert self.barred is not None
         logits = network.entries.detach()[0] + self.barred
         if greedy:
             return learned_table(self.table, self.table.process.greedy(logits[self._pairs].numpy()))
@@ -100,6 +101,7 @@ def learned_table(table: Table, policy: Array) -> TablePolicy:
     assert isinstance(data.action_space, Labels)
     fallback = np.bincount(table.pair_action, table.mass, data.action_space.size)
     rows = np.tile(fallback, (data.observation_space.size, 1))
+    rows = Observed.of(data.observation_space, np.arange(len(rows))).restrict(rows, data.action_space.labels)
     rows[table.state_code] = 0
     rows[table.pair_code, table.pair_action] = policy
     return TablePolicy("learned", data.observation_space, data.action_space, rows, fallback)

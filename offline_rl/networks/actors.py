@@ -1,6 +1,7 @@
 """Trainable policies."""
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -13,13 +14,26 @@ EDGE = 0.995
 """Logged actions on a bound are moved this far inside, where the squashed density is finite."""
 
 
-class Categorical(nn.Module):
-    """A softmax policy. ``barred`` is added to a table's logits: −∞ for pairs never logged."""
+@dataclass(frozen=True)
+class Barred:
+    """Reads the allowed actions off encoded states: those at which ``states @ weight + bias`` is positive."""
 
-    def __init__(self, network: Network, barred: Tensor | None) -> None:
+    weight: Tensor
+    bias: Tensor
+
+    def __getitem__(self, states: Tensor) -> Tensor:
+        forbidden = torch.addmm(self.bias, states, self.weight) <= 0
+        # A state that allows nothing has ended, and only has to keep the numbers finite.
+        return torch.where(forbidden & ~forbidden.all(1, keepdim=True), -torch.inf, 0.0)
+
+
+class Categorical(nn.Module):
+    """A softmax policy. ``barred`` is added to its logits."""
+
+    def __init__(self, network: Network, barred: Tensor | Barred | None) -> None:
         super().__init__()
         self.network = network
-        self.barred = None if barred is None else nn.Buffer(barred)
+        self.barred = nn.Buffer(barred) if isinstance(barred, Tensor) else barred
 
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.network(states)[0]

@@ -49,9 +49,9 @@ class Values:
         """A row's unit of mass, plus all that it sends to the absorbing state.
 
         The flow equation fixes the absorbing state's occupancy, so its Q and η need no
-        parameters: E_D[η · lifetime_mass] = 1 whether or not episodes terminate.
+        parameters: E_D[η · lifetime_mass] = 1 whether or not episodes terminate. At γ = 1 each ends once.
         """
-        return 1 + self.stopping * (self.gamma / (1 - self.gamma))
+        return self.stopping if self.gamma == 1 else 1 + self.stopping * (self.gamma / (1 - self.gamma))
 
     def detach(self) -> "Values":
         return replace(self, q=self.q.detach(), next_q=self.next_q.detach(), start=self.start.detach())

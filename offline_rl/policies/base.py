@@ -1,11 +1,14 @@
 """What every policy offers, whatever it was loaded from."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from offline_rl.core.arrays import Array
-from offline_rl.data.spaces import Label
+from offline_rl.data.observed import Observed, sheet_for
+from offline_rl.data.spaces import Label, Space
 
 
 class Policy(ABC):
@@ -38,6 +41,41 @@ class Policy(ABC):
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
         """Probabilities ``[batch, actions]``, or freshly sampled actions ``[batch, dim]``."""
 
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
+        """The same for states with their stage and allowed actions. Discrete actions may come as labels."""
+        return self(seen.values, rng)
+
+    def density(self, seen: Observed, actions: Array) -> Array | None:
+        """``log_prob`` for such states."""
+        return self.log_prob(seen.values, actions)
+
     def log_prob(self, observations: Array, actions: Array) -> Array | None:
         """The log-density of continuous actions, or None where the policy has none."""
         return None
+
+
+class SpacePolicy(Policy):
+    """One that knows how its log stored the states, and so can read any table that has their columns."""
+
+    observation_space: Space
+    digest_is_whole = True
+
+    def __call__(
+        self, observations: Any, rng: np.random.Generator | None = None, stage: int | None = None
+    ) -> Array:
+        """A DataFrame may also have the step's column, and those of the allowed actions."""
+        return self.act(self._seen(observations, stage), rng)
+
+    @abstractmethod
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array: ...
+
+    def _seen(self, observations: Any, stage: int | None) -> Observed:
+        if isinstance(observations, pd.DataFrame):
+            return Observed.in_sheet(
+                sheet_for(observations), self.observation_space, self.actions or (), stage
+            )
+        values = np.asarray(observations)
+        return Observed(values, None if stage is None else np.full(len(values), stage))
+
+    def _stored(self, seen: Observed) -> Array:
+        return seen.stored_in(self.observation_space, f"Policy {self.name}")

@@ -5,12 +5,13 @@ import numpy as np
 from offline_rl.core.arrays import Array, chunks, subsample
 from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
+from offline_rl.data.observed import Observed
 from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.data.transitions import Transitions
 from offline_rl.policies.base import Policy
 from offline_rl.policies.contents import contents_digest
-from offline_rl.policies.query import column_labels
+from offline_rl.policies.query import column_labels, named_columns
 
 BATCH, PROBES_OFF_THE_LOG = 65_536, 2000
 
@@ -30,9 +31,21 @@ class Bound(Policy):
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
         return _picked(self._policy(_picked(observations, self._inputs), rng), self._outputs)
 
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
+        return _picked(self._policy.act(self._arranged(seen), rng), self._outputs)
+
     def log_prob(self, observations: Array, actions: Array) -> Array | None:
+        return self.density(Observed(observations), actions)
+
+    def density(self, seen: Observed, actions: Array) -> Array | None:
         back = None if self._outputs is None else self._outputs.argsort()
-        return self._policy.log_prob(_picked(observations, self._inputs), _picked(actions, back))
+        return self._policy.density(self._arranged(seen), _picked(actions, back))
+
+    def _arranged(self, seen: Observed) -> Observed:
+        """A DataFrame's columns are found by name anyway."""
+        if self._inputs is None or not isinstance(seen.values, np.ndarray):
+            return seen
+        return seen.with_values(seen.values[:, self._inputs])
 
 
 def _picked(values: Array, columns: Array | None) -> Array:
@@ -76,6 +89,14 @@ def _positions(policy: Policy, wanted: tuple[str, ...], given: tuple[str, ...], 
 def _answers(policy: Policy, data: Transitions) -> list[str]:
     """At every state of the log, and at some beyond it, where rollouts may go."""
     space, rng = data.observation_space, np.random.default_rng(0)
+
+    def answer(states: Array) -> str:
+        given = policy.act(Observed.of(space, states), rng)
+        output = np.asarray(given)
+        return digest(
+            output.astype(str) if output.dtype == object else output, list(getattr(given, "columns", ()))
+        )
+
     logged = [data.obs, data.next_obs[data.last_rows][~data.terminated[data.last_rows]], data.starts]
     if isinstance(space, Labels):
         logged, beyond = [np.flatnonzero(np.bincount(data.obs))], np.arange(space.size)
@@ -83,12 +104,12 @@ def _answers(policy: Policy, data: Transitions) -> list[str]:
         sample = data.obs[subsample(len(data), PROBES_OFF_THE_LOG, rng)]
         beyond = sample + rng.permutation(sample) - rng.permutation(sample)
     parts = [states[part] for states in logged for part in chunks(len(states), BATCH)]
-    found = [digest(np.asarray(policy(space.raw(states), rng))) for states in parts]
+    found = [answer(states) for states in parts]
     for part in chunks(0 if data.discrete_actions else len(data), BATCH):
-        found.append(digest(policy.log_prob(space.raw(data.obs[part]), data.actions[part])))
+        found.append(digest(policy.density(Observed.of(space, data.obs[part]), data.actions[part])))
     try:
         with np.errstate(all="ignore"):
-            return [*found, digest(np.asarray(policy(space.raw(beyond), rng)))]
+            return [*found, answer(beyond)]
     except Exception:  # It need not be defined there.
         return found
 
@@ -105,7 +126,7 @@ def alignment_notes(policy: Policy, data: Transitions) -> list[str]:
     if isinstance(space, Labels):
         labels = column_labels(policy, space)
         unlogged, unnamed = set(labels) - set(space.labels), set(space.labels) - set(labels)
-        if policy.actions is None and labels != tuple(range(len(labels))):
+        if policy.actions is None and labels != tuple(range(len(labels))) and _gives_columns(policy, data):
             notes.append(
                 f"The policy's columns are read as the actions {list(labels[:12])}, in this order. "
                 "If it has another, list it in policy.actions."
@@ -116,3 +137,9 @@ def alignment_notes(policy: Policy, data: Transitions) -> list[str]:
                 f"and not the log's {sorted(unnamed, key=str)[:6]}. Check their spelling and numbering."
             )
     return notes
+
+
+def _gives_columns(policy: Policy, data: Transitions) -> bool:
+    assert isinstance(data.action_space, Labels)
+    answer = policy.act(Observed.of(data.observation_space, data.obs[:2]), np.random.default_rng(0))
+    return np.shape(answer)[1:] > (1,) and not named_columns(answer, data.action_space)

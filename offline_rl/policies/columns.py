@@ -1,36 +1,55 @@
 """A target whose probabilities, or actions, are columns of the log."""
 
 import re
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
-from offline_rl.core.arrays import Array
+from offline_rl.core.arrays import Array, divide
 from offline_rl.core.digests import digest
 from offline_rl.core.errors import InputError
 from offline_rl.data.cells import as_label
+from offline_rl.data.observed import Observed
 from offline_rl.data.sheet import key
-from offline_rl.data.spaces import Label, Labels, positions
+from offline_rl.data.spaces import Label, Labels, Space, positions
 from offline_rl.data.transitions import Dataset
-from offline_rl.policies.base import Policy
+from offline_rl.policies.base import Policy, SpacePolicy
 from offline_rl.policies.table import TablePolicy
 from offline_rl.policies.table_file import ROUNDING
 
 NAME = "columns"
 
 
-class NearestRowPolicy(Policy):
-    """Answers from the nearest logged row: an exact match, except after a cut-off episode."""
+class NearestRowPolicy(SpacePolicy):
+    """Answers from a logged row of the same state, or else from the nearest. Probabilities are averaged."""
 
-    digest_is_whole = True
-
-    def __init__(self, obs: Array, outputs: Array, actions: tuple[Label, ...] | None) -> None:
+    def __init__(self, space: Space, obs: Array, outputs: Array, actions: tuple[Label, ...] | None) -> None:
         self.name, self.digest, self.actions = NAME, digest(obs, outputs, actions), actions
-        self._spread = np.where(obs.std(axis=0) > 0, obs.std(axis=0), 1)
-        self._tree, self._outputs = KDTree(obs / self._spread), outputs
+        self.observation_space = space
+        state, keys = pd.factorize(_keys(obs))
+        self._known, first = pd.Index(keys), np.unique(state, return_index=True)[1]
+        self._obs = obs if len(first) == len(obs) else obs[first]
+        means = np.column_stack([np.bincount(state, column) / np.bincount(state) for column in outputs.T])
+        self._outputs = outputs[first] if actions is None else means
 
-    def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
-        return np.asarray(self._outputs[self._tree.query(observations / self._spread)[1]])
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
+        obs = self._stored(seen)
+        rows = self._known.get_indexer(pd.Index(_keys(obs)))
+        if (new := rows < 0).any():
+            tree, spread = self._tree
+            rows[new] = tree.query(obs[new] / spread)[1]
+        return np.asarray(self._outputs[rows])
+
+    @cached_property
+    def _tree(self) -> tuple[KDTree, Array]:
+        spread = np.where(self._obs.std(axis=0) > 0, self._obs.std(axis=0), 1)
+        return KDTree(self._obs / spread), spread
+
+
+def _keys(obs: Array) -> Array:
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(obs + 0.0, dtype=float), index=False))
 
 
 def columns_policy(dataset: Dataset, names: list[str] | None, actions: tuple[Label, ...] | None) -> Policy:
@@ -60,13 +79,22 @@ def columns_policy(dataset: Dataset, names: list[str] | None, actions: tuple[Lab
         if len(actions) != len(names):
             raise InputError(f"policy.actions lists {len(actions)} actions for {len(names)} columns.")
     if not isinstance(data.observation_space, Labels):
-        return NearestRowPolicy(data.obs, outputs, actions)
+        obs = data.obs
+        if closing := dataset.last_rows:
+            theirs = np.column_stack([closing.extra_columns[available[key(name)]] for name in names])
+            given = np.isfinite(theirs).all(axis=1)
+            if data.discrete_actions:
+                given &= (theirs >= 0).all(axis=1) & (np.abs(theirs.sum(axis=1) - 1) <= ROUNDING)
+                theirs = divide(theirs, theirs.sum(axis=1, keepdims=True))
+            obs = np.vstack([obs, data.next_obs[data.last_rows[closing.episodes[given]]]])
+            outputs = np.vstack([outputs, theirs[given]])
+        return NearestRowPolicy(data.observation_space, obs, outputs, actions)
     if not data.finite or actions is None:
         raise InputError("policy=columns cannot give continuous actions for labelled states.")
     codes, first, state = np.unique(data.obs, return_index=True, return_inverse=True)
     varies = np.abs(outputs - outputs[first][state]).max(axis=1) > ROUNDING
     refuse(varies, "differ from an earlier row of the same state; the target must depend on the state alone")
-    states = Labels(tuple(data.observation_space.raw(codes).tolist()))
+    states = data.observation_space.subset(codes)
     return TablePolicy(NAME, states, Labels(actions), outputs[first])
 
 

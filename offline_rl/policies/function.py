@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.digests import digest, digest_files
 from offline_rl.core.errors import InputError, blame
+from offline_rl.data.cells import as_label
+from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Label
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
@@ -21,7 +24,7 @@ from offline_rl.policies.neighbours import Neighbours
 
 
 class FunctionPolicy(Policy):
-    """Wraps a function of a batch of observations, or an object with ``sample`` and ``log_prob``."""
+    """Wraps a function of a batch, an object with ``sample`` and ``log_prob``, or one with ``predict``."""
 
     def __init__(
         self,
@@ -30,13 +33,28 @@ class FunctionPolicy(Policy):
         actions: tuple[Label, ...] | None,
         version: str = "",
         neighbours: Neighbours | None = None,
+        output: str | None = None,
     ) -> None:
-        self._source, self._function = source, getattr(source, "sample", source)
+        self._source, self._function, self._output = source, getattr(source, "sample", source), output
+        self._predicts = not callable(self._function) and hasattr(source, "predict")
+        if self._predicts and output == "probabilities":
+            with blame(f"Policy {name}"):
+                self._function, actions = (
+                    source.predict_proba,
+                    actions or tuple(map(as_label, source.classes_)),
+                )
+        elif self._predicts:
+            self._function = source.predict
         if not callable(self._function):
-            raise InputError(f"Policy {name} is neither a function nor an object with sample.")
+            raise InputError(f"Policy {name} is neither a function nor an object with sample or predict.")
+        self._asks_for = {"stage", "allowed"} & _parameters(self._function)
         self._log_prob = getattr(source, "log_prob", None)
         self._neighbours = neighbours
-        self.name, self.actions, self.digest = name, actions, digest(version, name, actions)
+        self.name, self.actions, self.digest = (
+            name,
+            actions,
+            digest(version, name, actions, *filter(None, [output])),
+        )
 
     @property
     def implementation(self) -> object:
@@ -50,8 +68,32 @@ class FunctionPolicy(Policy):
         return self._neighbours.importable() if self._neighbours else nullcontext()
 
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
+        return self.act(
+            Observed(observations if hasattr(observations, "columns") else np.asarray(observations)), rng
+        )
+
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
+        if "stage" in self._asks_for and seen.stage is None and _requires(self._function, "stage"):
+            raise InputError(f"Policy {self.name} takes a stage. Set horizon.")
+        context = {"stage": seen.stage, "allowed": dict(seen.allowed)}
+        keywords = {name: context[name] for name in self._asks_for if context[name] is not None}
         with _seeded_globals(rng), blame(f"Policy {self.name}"), self._imports():
-            return _as_array(self._function(np.array(observations)))
+            answer = self._function(self._argument(seen), **keywords)
+            if isinstance(answer, pd.DataFrame) and not self._output:
+                return answer  # type: ignore[return-value]  # Its columns may be named after actions.
+            output = _as_array(answer)
+            return np.eye(output.shape[1])[output.argmax(axis=1)] if self._output == "scores" else output
+
+    def _argument(self, seen: Observed) -> Any:
+        if not self._predicts:
+            return seen.values.copy()
+        if (names := getattr(self._source, "feature_names_in_", None)) is None:
+            return seen.values.reshape(len(seen), -1) if isinstance(seen.values, np.ndarray) else seen.values
+        if missing := [name for name in names if name not in seen.frame]:
+            raise InputError(
+                f"Policy {self.name} reads {', '.join(missing[:10])}. Add that to dataset.columns.obs."
+            )
+        return seen.frame[list(names)]
 
     def log_prob(self, observations: Array, actions: Array) -> Array | None:
         if self._log_prob is None:
@@ -64,7 +106,20 @@ class FunctionPolicy(Policy):
 
 
 def _as_array(output: Any) -> Array:
-    return np.asarray(output.detach().cpu() if hasattr(output, "detach") else output, dtype=float)
+    values = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
+    labels = values.dtype.kind != "f" and values.shape[1:] in ((), (1,))
+    return values if labels else values.astype(float, copy=False)
+
+
+def _parameters(function: Any) -> set[str]:
+    try:
+        return set(list(inspect.signature(function).parameters)[1:])
+    except (TypeError, ValueError):  # Some built-in functions have no signature.
+        return set()
+
+
+def _requires(function: Any, name: str) -> bool:
+    return inspect.signature(function).parameters[name].default is inspect.Parameter.empty
 
 
 def _seeded_globals(rng: np.random.Generator | None) -> AbstractContextManager[None]:
@@ -72,7 +127,9 @@ def _seeded_globals(rng: np.random.Generator | None) -> AbstractContextManager[N
     return nullcontext() if rng is None else seeded(int(rng.integers(2**32)), torch.device("cpu"))
 
 
-def load_function(path: Path, name: str, actions: tuple[Label, ...] | None) -> FunctionPolicy:
+def load_function(
+    path: Path, name: str, actions: tuple[Label, ...] | None, output: str | None
+) -> FunctionPolicy:
     module_name = f"_user_policy_{digest(path.absolute())}"
     found = importlib.util.spec_from_file_location(module_name, path)
     if found is None or found.loader is None:
@@ -87,4 +144,4 @@ def load_function(path: Path, name: str, actions: tuple[Label, ...] | None) -> F
     source = getattr(module, name)
     with blame(f"{path}:{name}"), neighbours.importable():
         source = source() if inspect.isclass(source) else source
-    return FunctionPolicy(source, f"{path}:{name}", actions, digest_files([path]), neighbours)
+    return FunctionPolicy(source, f"{path}:{name}", actions, digest_files([path]), neighbours, output)

@@ -7,14 +7,14 @@ from scipy import special
 
 from offline_rl.core.arrays import Array
 from offline_rl.core.digests import digest
-from offline_rl.core.errors import InputError
-from offline_rl.data.spaces import Labels, Space, Vectors, positions, space_to_json
-from offline_rl.policies.base import Policy
+from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Labels, Space, Vectors, space_to_json
+from offline_rl.policies.base import SpacePolicy
 from offline_rl.policies.forward import Forward
 
 
 @dataclass(eq=False)
-class NetworkPolicy(Policy):
+class NetworkPolicy(SpacePolicy):
     """A network on scaled observations.
 
     The outputs are logits, or the mean and log-deviation of a normal that tanh squashes into
@@ -29,7 +29,6 @@ class NetworkPolicy(Policy):
     network: Forward
     log_std_range: tuple[float, float]
     greedy: bool = False
-    digest_is_whole = True
 
     def __post_init__(self) -> None:
         self.actions = self.action_space.labels if isinstance(self.action_space, Labels) else None
@@ -46,9 +45,11 @@ class NetworkPolicy(Policy):
     def as_greedy(self) -> "NetworkPolicy":
         return replace(self, greedy=True)
 
-    def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
-        outputs = self._outputs(observations)
+    def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
+        outputs = self._outputs(seen)
         if isinstance(self.action_space, Labels):
+            if seen.allowed:
+                outputs = np.where(seen.mask(self.action_space.labels), outputs, -1e300)
             if self.greedy:
                 return np.asarray(np.eye(outputs.shape[1])[outputs.argmax(axis=1)])
             return np.asarray(special.softmax(outputs, axis=1))
@@ -59,9 +60,12 @@ class NetworkPolicy(Policy):
         return np.asarray(np.clip(low + (np.tanh(mean) + 1) * (high - low) / 2, low, high))
 
     def log_prob(self, observations: Array, actions: Array) -> Array | None:
+        return self.density(self._seen(observations, None), actions)
+
+    def density(self, seen: Observed, actions: Array) -> Array | None:
         if self.greedy or not isinstance(self.action_space, Vectors):
             return None
-        mean, log_std = self._normal(self._outputs(observations))
+        mean, log_std = self._normal(self._outputs(seen))
         radius = np.maximum((self.action_space.high - self.action_space.low) / 2, 1e-12)
         squashed = np.clip((actions - self.action_space.low) / radius - 1, -1 + 1e-7, 1 - 1e-7)
         noise = (np.arctanh(squashed) - mean) / np.exp(log_std)
@@ -72,18 +76,12 @@ class NetworkPolicy(Policy):
         mean, log_std = np.split(outputs, 2, axis=1)
         return mean, np.clip(log_std, *self.log_std_range)
 
-    def _outputs(self, observations: Array) -> Array:
-        observations, space = np.asarray(observations), self.observation_space
-        expected = () if isinstance(space, Labels) else (space.size,)
-        if not observations.ndim or observations.shape[1:] != expected:
-            raise InputError(
-                f"Policy {self.name} takes a batch of observations of shape {expected}, "
-                f"and got shape {observations.shape}."
-            )
+    def _outputs(self, seen: Observed) -> Array:
+        observations, space = self._stored(seen), self.observation_space
         if isinstance(space, Labels):
-            codes = positions(observations.tolist(), space.labels)
-            observations = codes[:, None] == np.arange(space.size)
+            observations = observations[:, None] == np.arange(space.size)
         scaled = ((observations - self.center) / self.spread).astype(np.float32)
+        scaled[np.isnan(observations)] = 0  # A blank stands for the log's mean.
         if isinstance(space, Vectors):
             scaled = space.with_indicators(scaled, observations)
         return np.asarray(self.network(scaled), dtype=float)

@@ -67,8 +67,18 @@ class _Graph:
         return self.add("Gather", table.astype(np.float32), index)
 
 
+def is_exportable(policy: Policy) -> bool:
+    space = getattr(policy, "observation_space", None)
+    return space is None or not (space.context.width or getattr(space, "fields", ()))
+
+
 def export_onnx(policy: Policy, path: Path) -> None:
     """The output is probabilities, or for continuous actions the mean action."""
+    if not is_exportable(policy):
+        raise InputError(
+            f"Policy {policy.name} reads a table's text, blanks, stage or allowed actions, which one input "
+            "cannot hold. Apply it with offline-rl-act."
+        )
     graph = _Graph()
     if isinstance(policy, TablePolicy):
         width = len(policy.actions)

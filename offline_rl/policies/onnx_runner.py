@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from offline_rl.core.arrays import Array, chunks
 from offline_rl.core.digests import digest, digest_files
 from offline_rl.core.errors import InputError, blame
 from offline_rl.data.cells import as_label
-from offline_rl.data.spaces import Label, Labels, Space, positions
+from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Label, Labels, Space, Vectors, positions
 from offline_rl.policies.base import Policy
 from offline_rl.policies.query import column_labels
 
@@ -69,6 +71,11 @@ class OnnxPolicy(Policy):
         return self._columns
 
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
+        if isinstance(observations, pd.DataFrame):
+            known = Vectors.unbounded(len(self._columns[0]), self._columns[0])
+            if not known.size:
+                raise InputError(f"Policy {self.name} takes numbers, and the log's observations have text.")
+            observations = Observed(observations).stored_in(known, f"Policy {self.name}")
         with blame(f"Policy {self.name}"):
             output = self._run(np.asarray(observations))
         return self._probabilities(output, self._space) if isinstance(self._space, Labels) else output

@@ -1,11 +1,17 @@
 """Asks a policy, and checks its answer against the log's actions."""
 
 import numpy as np
+import pandas as pd
 
-from offline_rl.core.arrays import Array
-from offline_rl.core.errors import InputError
+from offline_rl.core.arrays import Array, divide
+from offline_rl.core.errors import InputError, blame
+from offline_rl.data.cells import as_label
+from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Label, Labels, Space, positions
 from offline_rl.policies.base import Policy
+
+FEWEST_TO_JUDGE = 2
+"""A single row may well get an action that the log lacks."""
 
 
 def column_labels(policy: Policy, space: Labels) -> tuple[Label, ...]:
@@ -16,10 +22,51 @@ def column_labels(policy: Policy, space: Labels) -> tuple[Label, ...]:
     return tuple(range(max(numbers) + 1)) if len(numbers) == space.size else space.labels
 
 
-def query(policy: Policy, observations: Array, space: Space, rng: np.random.Generator) -> Array:
-    """The policy's checked output: probabilities over ``space``'s codes, or actions."""
-    output = np.asarray(policy(observations, rng), dtype=float)
-    count = len(observations)
+def named_columns(answer: object, space: Labels) -> tuple[Label, ...] | None:
+    """The columns of a DataFrame, where they are named after the log's actions."""
+    if not isinstance(answer, pd.DataFrame) or isinstance(answer.columns, pd.RangeIndex):
+        return None
+    labels = tuple(map(as_label, answer.columns))
+    return labels if set(labels) & set(space.labels) else None
+
+
+def query(policy: Policy, seen: Observed, space: Space, rng: np.random.Generator) -> Array:
+    """The policy's checked output: probabilities over ``space``'s allowed codes, or actions."""
+    answer = unrestricted(policy, seen, space, rng)
+    if not seen.allowed or not isinstance(space, Labels):
+        return answer
+    # What is missing from 1 lies on actions that the log never names, and so cannot forbid.
+    unnamed = (1 - answer.sum(axis=1, keepdims=True)).clip(0)
+    unnamed[unnamed < 1e-9] = 0
+    kept = answer * seen.mask(space.labels)
+    totals = kept.sum(axis=1, keepdims=True) + unnamed
+    return np.where(totals > 0, divide(kept, totals), seen.restrict(kept, space.labels))
+
+
+def _chosen(policy: Policy, labels: Array, space: Labels) -> Array:
+    codes, distinct = pd.factorize(labels)
+    named = list(map(as_label, distinct))
+    known = positions(named, space.labels)
+    strange = any(isinstance(label, str) for label in named) and labels.dtype.kind == "f"
+    if (codes < 0).any() or strange or ((known < 0).all() and len(labels) >= FEWEST_TO_JUDGE):
+        raise InputError(
+            f"Policy {policy.name} returned shape {labels.shape}, with {named[:6] or 'nothing'}. It must "
+            f"return one of the actions {list(space.labels[:12])} for each row, or their probabilities."
+        )
+    return np.asarray(known[codes, None] == np.arange(space.size), dtype=float)
+
+
+def unrestricted(policy: Policy, seen: Observed, space: Space, rng: np.random.Generator) -> Array:
+    """As ``query``, whatever is allowed."""
+    answer, count = policy.act(seen, rng), len(seen)
+    output = np.asarray(answer)
+    if isinstance(space, Labels):
+        one_column = output.shape == (count, 1) and not space.parts
+        one_column = one_column and (output.dtype.kind in "OU" or len(column_labels(policy, space)) > 1)
+        if output.shape == (count,) or one_column:
+            return _chosen(policy, output.ravel(), space)
+    with blame(f"Policy {policy.name}"):
+        output = output.astype(float, copy=False)
     if not np.isfinite(output).all():
         raise InputError(f"Policy {policy.name} returned NaN or infinity.")
     if not isinstance(space, Labels):
@@ -34,7 +81,7 @@ def query(policy: Policy, observations: Array, space: Space, rng: np.random.Gene
 
     if space.parts and policy.actions is None and output.shape == (count, len(space.parts)):
         return np.asarray(space.joined(output)[:, None] == np.arange(space.size), dtype=float)
-    labels = column_labels(policy, space)
+    labels = named_columns(answer, space) or column_labels(policy, space)
     if output.shape != (count, len(labels)):
         raise InputError(
             f"Policy {policy.name} returned shape {output.shape}, and {(count, len(labels))} was "

@@ -1,6 +1,6 @@
 """A learned policy's folder: ``policy.json``, ``weights.safetensors`` and any ``network.onnx``.
 
-Format 2 adds the last, for any network but the default perceptron, and the columns' names and categories.
+Format 2 adds the last, for any network but the default perceptron, and the columns' names, kinds and context.
 """
 
 from pathlib import Path
@@ -46,6 +46,8 @@ def save_policy(policy: Policy, folder: Path) -> None:
     with staged(folder) as draft:
         for space, names in zip(spaces, policy.columns, strict=True):
             space |= {"names": list(names)} if names else {}
+        if column := getattr(policy.observation_space, "name", None):
+            spaces[0]["name"] = column
         write_json(
             draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]}
         )

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from offline_rl.core.arrays import Array, chunks, divide
+from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
 from offline_rl.policies.base import Policy
-from offline_rl.policies.query import query
+from offline_rl.policies.query import query, unrestricted
 
 BATCH = 65_536
 MOST_SAMPLED_ACTIONS = 800_000
@@ -54,15 +56,15 @@ class Target:
         data = self._data
         ended = data.terminated.reshape(-1, *[1] * (data.obs.ndim - 1))
         states = np.where(ended, data.obs, data.next_obs) if ended.any() else data.next_obs
-        return self._choose(states, 8, self._rng(1))
+        return self.choose(states, 8, self._rng(1))
 
     @cached_property
     def at_starts(self) -> Choice:
-        return self._choose(self._data.starts, 32, self._rng(2))
+        return self.choose(self._data.starts, 32, self._rng(2))
 
     @cached_property
     def at_obs(self) -> Choice:
-        return self._choose(self._data.obs, 8, self._rng(3))
+        return self.choose(self._data.obs, 8, self._rng(3))
 
     @cached_property
     def likelihood(self) -> Array | None:
@@ -72,7 +74,7 @@ class Target:
             return np.asarray(self.by_state[data.obs, data.actions])
         if data.discrete_actions:
             return np.asarray(self.at_obs.weights[np.arange(len(data)), data.actions])
-        densities = self.policy.log_prob(data.observation_space.raw(data.obs), data.actions)
+        densities = self.policy.density(Observed.of(data.observation_space, data.obs), data.actions)
         return None if densities is None else np.exp(densities)
 
     @cached_property
@@ -85,11 +87,24 @@ class Target:
 
     def ask(self, stored: Array, rng: np.random.Generator) -> Array:
         """Probabilities over the log's actions, or one action, at each state."""
-        raw, space = self._data.observation_space.raw, self._data.action_space
-        parts = chunks(len(stored), BATCH)
-        return np.concatenate([query(self.policy, raw(stored[p]), space, rng) for p in parts])
+        states, actions = self._data.observation_space, self._data.action_space
+        parts = (Observed.of(states, stored[part]) for part in chunks(len(stored), BATCH))
+        return np.concatenate([query(self.policy, seen, actions, rng) for seen in parts])
 
-    def _choose(self, stored: Array, most: int, rng: np.random.Generator) -> Choice:
+    @cached_property
+    def forbidden(self) -> Array:
+        """The chance, over the log's rows, that the policy takes each action where it is not allowed."""
+        data, rng = self._data, self._rng(5)
+        total, actions = np.zeros(data.action_space.size), data.action_space
+        if data.observation_space.context.restricted and isinstance(actions, Labels):
+            for part in chunks(len(data), BATCH):
+                seen = Observed.of(data.observation_space, data.obs[part])
+                total += data.mass[part] @ (
+                    unrestricted(self.policy, seen, actions, rng) * ~seen.mask(actions.labels)
+                )
+        return total
+
+    def choose(self, stored: Array, most: int, rng: np.random.Generator) -> Choice:
         if self._data.discrete_actions:
             weights = self.by_state[stored] if self._data.finite else self.ask(stored, rng)
             return Choice(np.broadcast_to(np.arange(weights.shape[1]), weights.shape), weights)
@@ -102,15 +117,22 @@ class Target:
         return Choice(np.stack(samples, axis=1), np.broadcast_to(1 / count, (len(stored), count)))
 
 
-def on_logged_actions(choice: Choice, data: Transitions) -> tuple[Choice, Array]:
+def on_logged_actions(choice: Choice, data: Transitions, states: Array) -> tuple[Choice, Array]:
     """Move the weight of actions that were never logged onto the logged ones, by frequency.
 
     Also returns the weight that was moved at each state.
     """
     if not data.discrete_actions:
         return choice, np.zeros(len(choice.weights))
-    frequency = np.bincount(data.actions, data.mass, data.action_space.size)
-    weights = choice.weights * (frequency > 0)
-    moved = np.clip(1 - weights.sum(axis=1), 0, 1)
-    weights = weights + moved[:, None] * frequency
+    weights, moved = moved_to_logged(choice.weights, data, states)
     return Choice(choice.actions, divide(weights, weights.sum(axis=1, keepdims=True))), moved
+
+
+def moved_to_logged(weights: Array, data: Transitions, states: Array) -> tuple[Array, Array]:
+    assert isinstance(data.action_space, Labels)
+    frequency = data.action_shares
+    weights = weights * (frequency > 0)
+    moved = np.clip(1 - weights.sum(axis=1), 0, 1)
+    if data.observation_space.context.restricted:
+        frequency = Observed.of(data.observation_space, states).restrict(frequency, data.action_space.labels)
+    return weights + moved[:, None] * frequency, moved

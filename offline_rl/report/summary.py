@@ -6,7 +6,6 @@ from typing import Any
 
 from offline_rl.assessment.ranking import LOGGING_POLICY
 from offline_rl.assessment.result import Result
-from offline_rl.core.caution import Caution
 from offline_rl.data.spaces import Labels, Space
 from offline_rl.data.transitions import Dataset
 
@@ -30,17 +29,19 @@ def span(interval: Sequence[float] | None) -> str:
 
 def describe_log(dataset: Dataset) -> list[str]:
     data, returns = dataset.transitions, dataset.returns
-    terminated = int(data.terminated.sum())
+    transitions, terminated = dataset.counts
 
     def kind(space: Space) -> str:
         return (
-            f"discrete ({space.size:,} labels)"
+            f"discrete ({getattr(space, 'base', space).size:,} labels)"
             if isinstance(space, Labels)
-            else f"continuous (vectors of {space.size})"
+            else f"{len(space.fields)} mixed columns"
+            if space.fields
+            else f"continuous (vectors of {space.observed})"
         )
 
     return [
-        f"Read {len(data):,} transitions in {data.episodes:,} episodes from {dataset.name}: "
+        f"Read {transitions:,} transitions in {data.episodes:,} episodes from {dataset.name}: "
         f"{terminated:,} terminated, {data.episodes - terminated:,} truncated.",
         f"Returns: mean {returns.mean():.4g}, from {returns.min():.4g} to {returns.max():.4g}. "
         f"States: {kind(data.observation_space)}. Actions: {kind(data.action_space)}, "
@@ -75,17 +76,65 @@ def headline_rows(result: Result) -> Rows:
         share = f" ({error / abs(result.true_value):+.1%})" if result.true_value else ""
         rows.append(["error", f"{error:+.3g}{share}"])
     rows.append(["logging policy's value", number(result.behavior_value)])
+    rows += [["gain over it", difference(result.gain)]] if result.gain else []
     rows += own
     rows += [
         [label, number(result.metrics[name])] for name, label in EXTRA_ROWS.items() if name in result.metrics
     ]
-    return [*rows, ["warnings", str(len(all_warnings(result)) or "none")]]
+    return [*rows, ["warnings", str(len(result.all_warnings) or "none")]]
 
 
-def all_warnings(result: Result) -> list[Caution]:
-    """With those on a learned policy's value."""
-    of_value = [Caution(**warning) for warning in (result.policy_value or {}).get("warnings", [])]
-    return list(dict.fromkeys(result.warnings + of_value))
+def difference(found: dict[str, Any] | None) -> str:
+    if found is None or found["estimate"] is None:
+        return ""
+    within = found["interval"] and " ({:+.3g} to {:+.3g})".format(*found["interval"])
+    return f"{found['estimate']:+.3g}{within or ''}"
+
+
+def outcome_rows(result: Result) -> Rows:
+    return [["outcome", "policy", "logging policy", "gain (95% interval)", "verdict"]] + [
+        [
+            row["name"],
+            number(row["estimate"]),
+            number(row["behavior_value"]),
+            difference(row["gain"]),
+            (row["verdict"] or ", ".join(row["warnings"])).replace("_", " "),
+        ]
+        for row in result.outcomes
+    ]
+
+
+def subgroup_rows(result: Result) -> Rows:
+    return [["subgroup", "episodes", "gain (95% interval)"]] + [
+        [
+            f"{row['column']}: {row['group']}",
+            f"{row['episodes']:,}",
+            difference(row["gain"]) or "too few episodes",
+        ]
+        for row in result.subgroups
+    ]
+
+
+def amount(value: float, discrete: bool) -> str:
+    return f"{value:.0%}" if discrete else f"{value:.3g}"
+
+
+def region_rows(changes: dict[str, Any]) -> Rows:
+    def moves(mix: list[dict[str, Any]]) -> str:
+        ends = ([amount(row[side], changes["discrete"]) for side in ("logged", "policy")] for row in mix)
+        return "; ".join(
+            f"{row['action']} from {old} to {new}" for row, (old, new) in zip(mix, ends, strict=True)
+        )
+
+    rows = [[each["where"], f"{each['share']:.0%}", moves(each["mix"])] for each in changes["regions"]]
+    return [["where", "share of rows", "change"], *rows]
+
+
+def rule_cost(rule: dict[str, Any]) -> str:
+    cost = difference(rule["cost"])
+    return (
+        f"The policy that it was distilled from is worth {cost} more." if cost else "Its cost was not valued."
+    )
 
 
 def estimator_rows(result: Result) -> Rows:
@@ -104,11 +153,7 @@ def estimator_rows(result: Result) -> Rows:
 
 def ranking_rows(result: Result) -> Rows:
     def versus(row: dict[str, Any], other: str) -> str:
-        difference = row["differences"].get(other)
-        if difference is None or difference["estimate"] is None:
-            return ""
-        within = difference["interval"] and " ({:+.3g} to {:+.3g})".format(*difference["interval"])
-        return f"{difference['estimate']:+.3g}{within or ''}"
+        return difference(row["differences"].get(other))
 
     first = result.ranking[0]["policy"]
     header = ["policy", "estimate", "against logging", "against first", "true value", "verdict", "warnings"]

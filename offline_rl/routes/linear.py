@@ -161,7 +161,7 @@ def _unfinished_share(problem: Problem, ratios: Array) -> float:
             "gamma=1 needs every episode to terminate, and none of the log's does. Use gamma below 1."
         )
     steps, endings = float(data.mass @ ratios), float(data.mass @ (ratios * data.terminated))
-    longest = LONGEST_STAY * max(data.steps.max() + 1, data.horizon(1.0))
+    longest = LONGEST_STAY * max(data.longest, data.horizon(1.0))
     return min(abs(1 - endings), 1.0) if 0.5 < steps < longest else 1.0
 
 

@@ -15,7 +15,9 @@ DEFAULT_ALPHA = 0.1
 
 
 def divergence_weight(problem: Problem, given: float | None) -> float:
-    return given or DEFAULT_ALPHA * problem.data.reward_scale
+    # Without a discount the ratios count visits, and so grow with the horizon.
+    visits = problem.data.horizon(1.0) if problem.gamma == 1 and problem.data.stages else 1.0
+    return given or DEFAULT_ALPHA * problem.data.reward_scale / visits
 
 
 def judge(problem: Problem, policy: Array, alpha: float = 0.0) -> Fit:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from offline_rl.core.arrays import Array, chunks
+from offline_rl.mdp.chain import per_step
 from offline_rl.methods.problem import Fit
 from offline_rl.models.batches import Batch
 from offline_rl.models.mlp import NetworkModel
@@ -49,7 +50,7 @@ def _on_networks(objective: EvaluationObjective, form: Form) -> Fit:
     estimate, read_outs, ratios = trained.estimate, trained.measures, None
     if "dual" in read_outs:
         ratios = _over_rows(model, lambda rows: objective.ratio(model.target_values(objective.critic, rows)))
-        estimate = read_outs["dual"] = float(data.mass @ (ratios * data.rewards)) / (1 - problem.gamma)
+        estimate = read_outs["dual"] = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
     if not problem.spec.solver.last_layer:
         return Fit(estimate, read_outs, ratios, settings=trained.settings)
     solved = solve_last_layer(problem, objective.critic, ratios, form)

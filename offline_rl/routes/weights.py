@@ -16,7 +16,8 @@ def action_weights(problem: Problem) -> Array:
     if problem.data.propensities is None:
         raise InvalidCombination(
             f"algorithm={name} needs the logging policy's propensity of each action, and this "
-            "log has none. algorithm=dualdice and algorithm=fqe work without."
+            "log has none. algorithm=dualdice and algorithm=fqe work without, and for discrete actions "
+            "so does algorithm=doubly_robust with model=trees."
         )
     if problem.target.likelihood is None:
         raise InvalidCombination(
@@ -26,15 +27,15 @@ def action_weights(problem: Problem) -> Array:
     return np.asarray(problem.target.likelihood / problem.data.propensities)
 
 
-def step_weights(problem: Problem, per_decision: bool, weighted: bool) -> Array:
+def step_weights(problem: Problem, per_decision: bool, weighted: bool, ratios: Array | None = None) -> Array:
     """What each row's reward counts for: discount, episode weight and importance weight."""
     data = problem.data
-    if data.starts_supplied:
+    if not data.whole_episodes:
         raise InvalidCombination(
             f"algorithm={problem.spec.algorithm.name} follows whole episodes from their starts, so it cannot "
-            "use dataset.starts, or a log with rows missing."
+            "use dataset.starts, pooled stages, or a log with rows missing."
         )
-    ratios = action_weights(problem)
+    ratios = action_weights(problem) if ratios is None else ratios
 
     def within_episode(values: Array) -> Array:
         total = np.cumsum(values)

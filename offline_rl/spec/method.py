@@ -27,6 +27,12 @@ class Route(NamedTuple):
     discrete_states: bool
     discrete_actions: bool
     gamma: float
+    horizon: int | None = None
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether nothing but the log's own terminations keeps a return finite."""
+        return self.gamma == 1 and self.horizon is None
 
     @property
     def finite(self) -> bool:
@@ -49,6 +55,8 @@ class Method(Section):
     """Options in the reward's unit. A method that lists them trains on extreme rewards rescaled."""
     bootstraps: ClassVar[bool] = True
     """Whether training feeds its own values back, which nothing bounds at γ = 1."""
+    pools_stages: ClassVar[bool] = True
+    """Whether, under a horizon, a logged step may stand at every stage. False if it follows episodes."""
 
     name: Text = ""
     """What records call it. By default the class's name, in snake case."""

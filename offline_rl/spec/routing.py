@@ -1,6 +1,6 @@
 """Chooses the model and the solver from a spec's values and the kind of log."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from offline_rl.core.errors import InvalidCombination
@@ -13,6 +13,7 @@ ITERATIVE = ("gradient", "mirror_prox")
 MODELS_OF_KEY = {
     "model.k": ("neighbors",),
     **dict.fromkeys(("model.features", "model.ridge"), ("features",)),
+    **dict.fromkeys(("model.regressor", "model.rounds"), ("trees",)),
     **dict.fromkeys(("model.hidden", "network"), ("mlp",)),
     **dict.fromkeys(("solver.batch_size", "solver.last_layer", "solver.cuda_graph"), ("mlp",)),
 }
@@ -32,12 +33,14 @@ class Shape(NamedTuple):
     discrete_actions: bool
 
 
-def choose_route(spec: Spec, shape: Shape, suited: str) -> Spec:
-    """Replace ``auto`` by a model and a solver. ``suited`` is the best model for a log of vectors."""
+def choose_route(spec: Spec, shape: Shape, suited: Sequence[str]) -> Spec:
+    """Replace ``auto`` by a model and a solver. ``suited`` are the best models for a log of vectors."""
     routes, refusals = [], []
     for model in _models(spec, all(shape), suited):
         try:
-            routes.append(_checked(spec, Route(model, _solver(spec, model), *shape, spec.gamma)))
+            routes.append(
+                _checked(spec, Route(model, _solver(spec, model), *shape, spec.gamma, spec.horizon))
+            )
         except InvalidCombination as refusal:
             refusals.append(refusal)
     if not routes:
@@ -64,7 +67,7 @@ def without_effect(spec: Spec, idle: Mapping[str, str]) -> Spec:
 def _departures(spec: Spec) -> list[str]:
     """The keys whose values are not the defaults."""
     keys = [key for group in TRAINING_GROUPS for key, _ in flatten(getattr(spec, group), f"{group}.")]
-    for group in ("algorithm", "policy", "model", "solver", "interval", "valuation", "truth"):
+    for group in ("algorithm", "policy", "model", "solver", "interval", "valuation", "sensitivity", "truth"):
         section: Section = getattr(spec, group)
         fields = type(section).model_fields
         keys += [f"{group}.{key}" for key, value in section if value != fields[key].default]
@@ -75,7 +78,7 @@ def _either(names: Iterable[str]) -> str:
     return " or ".join(names)
 
 
-def _models(spec: Spec, finite: bool, suited: str) -> list[str]:
+def _models(spec: Spec, finite: bool, suited: Sequence[str]) -> list[str]:
     name, routes = spec.algorithm.name, spec.algorithm.routes
     if not routes:
         return ["auto"]
@@ -84,8 +87,8 @@ def _models(spec: Spec, finite: bool, suited: str) -> list[str]:
             raise InvalidCombination(f"algorithm={name} takes model={_either(routes)}.")
         return [spec.model.name]
     if finite and "table" in routes:
-        return ["mlp" if spec.network and "mlp" in routes else "table"]
-    preferred = ["mlp"] if finite else [suited, "features", "neighbors", "mlp"]
+        return ["mlp" if spec.network and "mlp" in routes else "table", *["trees"] * ("trees" in routes)]
+    preferred = ["mlp"] if finite else [*suited, "features", "neighbors", "mlp", "trees"]
     if models := [model for model in dict.fromkeys(preferred) if model in routes]:
         return models
     raise InvalidCombination(
@@ -112,9 +115,11 @@ def _checked(spec: Spec, route: Route) -> Route:
             f"model={route.model} needs vectors: labels have no distance. Use model=table."
         )
     spec.algorithm.check(route)
-    if route.gamma == 1 and route.solver in ITERATIVE and spec.algorithm.bootstraps:
+    if route.gamma == 1 and route.solver == "mirror_prox" and route.horizon:
+        raise InvalidCombination("solver=mirror_prox plays on a distribution, which needs gamma below 1.")
+    if route.unbounded and route.solver in ITERATIVE and spec.algorithm.bootstraps:
         raise InvalidCombination(
-            f"gamma=1 needs solver=exact: with solver={route.solver} nothing bounds the iterates."
+            f"gamma=1 needs solver=exact or a horizon: nothing bounds the iterates of solver={route.solver}."
         )
     return route
 

@@ -23,7 +23,7 @@ def check(spec: Spec) -> None:
     refusals = []
     for shape in [known] if known else EVERY_SHAPE:
         try:
-            choose_route(spec, shape, "features")
+            choose_route(spec, shape, ["features"])
         except InvalidCombination as refusal:
             refusals.append(refusal)
         else:
@@ -39,6 +39,8 @@ def _idle(spec: Spec) -> dict[str, str]:
             idle["valuation"] = "with dataset.holdout"
         elif not spec.valuation.enabled:
             idle["valuation.folds"] = "with valuation.enabled=false"
+    if spec.sensitivity.enabled is False:
+        idle["sensitivity.strength"] = "with sensitivity.enabled=false"
     if spec.interval.enabled is False:
         idle["interval.refits"] = "with interval.enabled=false"
     if not spec.truth.enabled:
@@ -57,12 +59,14 @@ def _faults(spec: Spec) -> Iterator[str]:
     if spec.solver.cuda_graph and (spec.callbacks or spec.logger or spec.trainer):
         yield "solver.cuda_graph replays updates unseen, so it takes no callbacks, logger or trainer keys."
     if spec.learns:
+        if spec.report.by and not (dataset.holdout or spec.valuation.enabled):
+            yield "report.by needs the policy's value: valuation.enabled or dataset.holdout."
         if spec.interval.enabled and not (dataset.holdout or spec.valuation.enabled):
             yield "A learned policy has an interval only with valuation.enabled or dataset.holdout."
         return
     if dataset.holdout:
         yield "dataset.holdout has no effect when a given policy is evaluated."
-    if policy.kind not in ("reference", "columns") and policy.path is None:
+    if policy.kind not in ("reference", "columns", "uniform") and policy.path is None:
         yield f"policy={policy.kind} needs policy.path."
     if policy.kind == "reference" and dataset.name == "file":
-        yield "dataset=file needs a target: policy=table, python, onnx, saved or columns."
+        yield "dataset=file needs a target: policy=table, python, onnx, saved, columns or uniform."

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt
 
 from offline_rl.spec.method import Learner, Method
 from offline_rl.spec.values import NonNegative, Positive, Section, Text
 
 Quality = Annotated[float, Field(ge=-1, le=1)]
-ModelName = Literal["table", "neighbors", "features", "mlp"]
+ModelName = Literal["table", "neighbors", "features", "mlp", "trees"]
 SolverName = Literal["exact", "gradient", "mirror_prox"]
+Names = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Part = dict[str, Any]
 """A class under ``_target_``, and its arguments. Keys that are at their defaults are left out."""
 
@@ -19,8 +20,8 @@ class ColumnsSpec(Section):
     step: Text | None = None
     state: Text | None = None
     next_state: Text | None = None
-    obs: list[Text] | None = None
-    next_obs: list[Text] | None = None
+    obs: Names | None = None
+    next_obs: Names | None = None
     action: Text | list[Text] | None = None
     reward: Text | None = None
     terminated: Text | None = None
@@ -28,6 +29,7 @@ class ColumnsSpec(Section):
     start: Text | None = None
     propensity: Text | None = None
     weight: Text | None = None
+    outcomes: Names | None = None
 
 
 class DatasetSpec(Section):
@@ -45,7 +47,12 @@ class DatasetSpec(Section):
     id: Text | None = None
     path: Text | None = None
     columns: ColumnsSpec = ColumnsSpec()
-    ignore: list[Text] | None = None
+    ignore: Names | None = None
+    categories: Names | None = None
+    trusted: Names | None = None
+    wide: bool = False
+    stationary: bool | None = None
+    day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
     env: str | None = None
@@ -55,7 +62,9 @@ class DatasetSpec(Section):
 
 
 class PolicySpec(Section):
-    kind: Literal["reference", "table", "python", "onnx", "saved", "columns", "loaded"] = "reference"
+    kind: Literal["reference", "table", "python", "onnx", "saved", "columns", "uniform", "loaded"] = (
+        "reference"
+    )
     path: Text | list[Text] | None = None
     name: str | list[str] | None = None
     quality: Quality | list[Quality] | None = None
@@ -71,6 +80,9 @@ class ModelSpec(Section):
     features: Annotated[int, Field(ge=16, le=8000)] | None = None
     ridge: Positive | None = None
     hidden: Annotated[list[PositiveInt], Field(min_length=1)] | None = None
+    regressor: Any = None
+    """A scikit-learn regressor, or a ``Part`` that makes one."""
+    rounds: PositiveInt | None = None
 
 
 class SolverSpec(Section):
@@ -95,6 +107,15 @@ class ValuationSpec(Section):
     folds: Annotated[int, Field(ge=2, le=20)] = 2
 
 
+class SensitivitySpec(Section):
+    enabled: bool | None = None
+    strength: Annotated[float, Field(ge=1, le=1e6)] | None = None
+
+
+class ReportSpec(Section):
+    by: Names | None = None
+
+
 class TruthSpec(Section):
     enabled: bool = True
     episodes: Annotated[int, Field(ge=2)] | None = None
@@ -108,6 +129,7 @@ class TrackingSpec(Section):
 
 class Spec(Section):
     gamma: Annotated[float, Field(ge=0, le=1)]
+    horizon: Annotated[int, Field(ge=1, le=10_000)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     force: bool = False
@@ -125,6 +147,8 @@ class Spec(Section):
     logger: dict[str, Any] = Field(default_factory=dict)
     interval: IntervalSpec = IntervalSpec()
     valuation: ValuationSpec = ValuationSpec()
+    sensitivity: SensitivitySpec = SensitivitySpec()
+    report: ReportSpec = ReportSpec()
     truth: TruthSpec = TruthSpec()
     tracking: TrackingSpec = TrackingSpec()
     typed: frozenset[str] = frozenset()
@@ -142,6 +166,7 @@ class Spec(Section):
     def using(self, method: Method, model: ModelName | Literal["auto"] = "auto") -> "Spec":
         """For another method on the same log, with the default model, solver and training."""
         kept = {
-            key: getattr(self, key) for key in ("gamma", "seed", "device", "force", "dataset", "interval")
+            key: getattr(self, key)
+            for key in ("gamma", "horizon", "seed", "device", "force", "dataset", "interval")
         }
         return Spec(algorithm=method, model=ModelSpec(name=model), **kept)

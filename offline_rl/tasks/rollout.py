@@ -9,6 +9,7 @@ from offline_rl.core.arrays import Array, chunks, draw_columns
 from offline_rl.core.errors import InputError
 from offline_rl.data import limits
 from offline_rl.data.assemble import assemble
+from offline_rl.data.observed import Observed
 from offline_rl.data.rows import Rows
 from offline_rl.data.spaces import Labels
 from offline_rl.data.transitions import Transitions
@@ -43,7 +44,8 @@ def play(
         discrete = isinstance(space, Labels)
         actions = np.zeros(count, np.int64) if discrete else np.zeros((count, space.size), "f4")
         for time in range(horizon):
-            output = query(policy, simulator.observation_space.raw(obs[live]), space, agent)
+            seen = Observed.of(simulator.observation_space, obs[live]).at_stage(time)
+            output = query(policy, seen, space, agent)
             if discrete and output.sum(axis=1).min() < 1 - 1e-6:
                 raise InputError(f"Policy {policy.name} uses actions that the environment lacks.")
             actions[live] = draw_columns(output, agent) if discrete else output

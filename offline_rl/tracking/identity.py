@@ -41,6 +41,7 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
     del values["force"], values["tracking"]["uri"]
     # At their defaults, newer keys must not set a run apart from the same run of an earlier release.
     values["valuation"] = spec.valuation.model_dump(exclude_defaults=True)
+    values["dataset"]["wide"] = spec.dataset.wide or None
     params = {
         NAMED_BY.get(key, key): str(value) for key, value in flatten(_plain(values)) if value is not None
     }
@@ -81,7 +82,10 @@ def _reading(dataset: Dataset) -> str:
     """What a result repeats of a log, beyond its transitions."""
     data = dataset.transitions
     names = [getattr(space, "names", ()) for space in (data.observation_space, data.action_space)]
-    return digest(names, dataset.notes, dataset.warnings, dataset.returns)
+    outcomes = {name: digest(values) for name, values in (data.outcomes or {}).items()}
+    groups = {name: (list(own.categories), digest(own.codes)) for name, own in (data.groups or {}).items()}
+    column = getattr(data.observation_space, "name", None)
+    return digest(names, column, dataset.notes, dataset.warnings, dataset.returns, outcomes, groups)
 
 
 def recordable(name: str) -> str:

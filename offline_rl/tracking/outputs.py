@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from offline_rl.assessment.result import FORMAT, Result
 from offline_rl.core.files import read_json, staged, write_json
 from offline_rl.policies.network import NetworkPolicy
-from offline_rl.policies.onnx_export import export_onnx
+from offline_rl.policies.onnx_export import export_onnx, is_exportable
 from offline_rl.policies.saved import DESCRIPTION, GRAPH, load_saved, save_policy
 from offline_rl.policies.table import TablePolicy
 from offline_rl.policies.table_file import write_table_policy
@@ -31,7 +31,8 @@ def write_outputs(folder: Path, result: Result, config: dict[str, Any], page: st
                 np.save(draft / file, values)
         if isinstance(result.policy, TablePolicy | NetworkPolicy):
             save_policy(result.policy, draft / "policy")
-            export_onnx(result.policy, draft / "policy.onnx")
+            if is_exportable(result.policy):
+                export_onnx(result.policy, draft / "policy.onnx")
         if isinstance(result.policy, TablePolicy):
             write_table_policy(result.policy, draft / "policy.csv")
         if page:
@@ -72,7 +73,7 @@ def _clear_earlier_run(source: Path, folder: Path, inputs: Sequence[str]) -> Non
         return
     earlier = [folder / name for name in ("policy", "policy.onnx", "policy.csv") if (folder / name).exists()]
     if (source / "policy").is_dir():
-        for stale in (folder / "policy" / GRAPH, folder / "policy.csv"):
+        for stale in (folder / "policy" / GRAPH, folder / "policy.csv", folder / "policy.onnx"):
             stale.unlink(missing_ok=True)
     elif not {Path(name).absolute() for name in inputs} & {path.absolute() for path in earlier}:
         aside = Path(tempfile.mkdtemp(prefix=".earlier-", dir=folder))

@@ -18,8 +18,8 @@ from offline_rl.methods.problem import NO_ESTIMATE, Fit
 from offline_rl.models.mlp import NetworkModel
 from offline_rl.models.steps import StepExamples
 from offline_rl.networks.randomness import seeded
-from offline_rl.policies.forward import TorchModule
 from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.torch_module import TorchModule
 from offline_rl.spec.targets import TARGET
 from offline_rl.training import parts
 from offline_rl.training.objective import Objective

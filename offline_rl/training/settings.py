@@ -35,7 +35,7 @@ class Schedule(NamedTuple):
 
 def schedule(problem: Problem) -> Schedule:
     spec, solver = problem.spec, problem.spec.solver
-    horizons = min(max(1, 0.01 / (1 - spec.gamma)), 10)  # Values travel a step for each backup.
+    horizons = min(max(1, 0.01 * problem.lookahead), 10)  # Values travel a step for each backup.
     if spec.model.name == "table":
         defaults = Schedule(int(4000 * horizons), 0.03, 0.03)
     elif not spec.learns:

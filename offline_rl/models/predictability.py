@@ -1,4 +1,4 @@
-"""A check of what the Fenchel forms presume: deterministic dynamics."""
+"""A quick measure of how random a log's dynamics are."""
 
 import numpy as np
 import torch

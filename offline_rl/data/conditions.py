@@ -1,0 +1,91 @@
+"""States as columns on which a tree can split, and those splits in the log's own words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from offline_rl.core.arrays import Array
+from offline_rl.data.fields import Field, spans
+from offline_rl.data.spaces import Labels, Space, Vectors
+
+Bounds = dict[int, tuple[float, float]]
+"""By column: above the first, and at most the second."""
+
+
+def split_columns(space: Space, stored: Array) -> Array:
+    """Numbers as they are, and an indicator for each category."""
+    if isinstance(space, Labels):
+        return np.asarray(stored[:, None] == np.arange(space.size), dtype=np.float32)
+    numbers = stored.astype(np.float32)
+    numbers[:, [column for column, _, _ in space.categories]] = 0
+    return space.with_indicators(numbers, stored)
+
+
+class Wording:
+    """Of ``split_columns``, and of any further ``names`` after them."""
+
+    def __init__(self, space: Space, names: tuple[str, ...] = ()) -> None:
+        self._columns: list[Field | tuple[str, str]] = [
+            *_columns(space),
+            *(Field(n, "number") for n in names),
+        ]
+
+    def __call__(self, bounds: Mapping[int, tuple[float, float]]) -> str:
+        return " and ".join(self._condition(column, *limits) for column, limits in bounds.items())
+
+    def _condition(self, column: int, low: float, high: float) -> str:
+        field = self._columns[column]
+        if not isinstance(field, Field):
+            return f"{field[0]} is {'not ' * bool(high < 1)}{field[1]}"
+
+        def text(value: float) -> str:
+            if field.kind == "date":
+                return str(np.datetime64(int(np.floor(value)), "D"))
+            return f"{np.floor(value):.0f}" if field.whole else f"{value:.4g}"
+
+        words = f"{text(low)} < {field.name}" if np.isfinite([low, high]).all() else field.name
+        words += f" ≤ {text(high)}" if np.isfinite(high) else f" > {text(low)}"
+        return f"({words} or blank)" if field.blanks and low < field.fill <= high else words
+
+
+def _columns(space: Space) -> Iterator[Field | tuple[str, str]]:
+    """A field for a number, and a subject with its value for a yes or no."""
+    if isinstance(space, Labels):
+        yield from ((space.name or "state", space.describe(code)) for code in range(space.size))
+        return
+    names = space.names or [f"obs_{column}" for column in range(space.observed)]
+    fields = space.fields or tuple(Field(name, "number") for name in names)
+    for field in fields:
+        yield (field.name, "true") if field.kind == "flag" else field
+        for companion in field.companions:
+            yield (
+                (field.name, "blank")
+                if companion == "blank"
+                else Field(f"{companion} of {field.name}", "number")
+            )
+    yield from ((str(action), "allowed") for action in space.context.restricted)
+    if space.context.horizon:
+        yield Field("stage", "number", whole=True)
+    yield from _indicators(space, fields)
+
+
+def _indicators(space: Vectors, fields: tuple[Field, ...]) -> Iterator[tuple[str, str]]:
+    owners = {span.start: field for field, span in spans(fields)}
+    for column, value in zip(*space.indicators, strict=True):
+        field = owners[int(column)]
+        yield field.name, str(field.levels[value] if field.levels else value) or "blank"
+
+
+def leaves(tree: Any) -> Iterator[tuple[int, Bounds]]:
+    """Of a fitted scikit-learn tree."""
+    nodes, waiting = tree.tree_, [(0, Bounds())]
+    while waiting:
+        node, bounds = waiting.pop()
+        if nodes.children_left[node] < 0:
+            yield node, bounds
+            continue
+        column, cut = nodes.feature[node], nodes.threshold[node]
+        low, high = bounds.get(column, (-np.inf, np.inf))
+        waiting.append((nodes.children_left[node], bounds | {column: (low, cut)}))
+        waiting.append((nodes.children_right[node], bounds | {column: (cut, high)}))

@@ -1,0 +1,153 @@
+"""A log under a horizon: the stage joins the state, and nothing follows the last decision."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from offline_rl.core.arrays import Array, divide
+from offline_rl.core.errors import InputError, InvalidCombination
+from offline_rl.data.spaces import Context, extended
+from offline_rl.data.stationarity import is_stationary
+from offline_rl.data.transitions import Dataset, Transitions
+
+POOLED_LABELS, POOLED_VECTORS = 5_000_000, 200_000
+"""Rows. Beyond them, a transition serves only some of the stages."""
+
+FEWEST_FINISHING = 10
+POOLED = (
+    "The stages are pooled: a logged step counts at any stage. dataset.stationary=false keeps them apart."
+)
+
+
+def within_horizon(dataset: Dataset, horizon: int | None, stationary: bool | None, may_pool: bool) -> Dataset:
+    """``stationary`` None lets the log decide. Without ``may_pool``, episodes have to stay whole."""
+    data, horizon = dataset.transitions, horizon or dataset.stages
+    if (own := data.observation_space.context.horizon) and horizon not in (None, own):
+        raise InputError(f"The dataset was loaded with horizon={own}, and cannot serve horizon={horizon}.")
+    if own or not horizon:
+        return dataset
+    complete, known = _with_last_rows(dataset)
+    answerable = _reaches(complete.transitions, horizon)
+    if stationary is None and may_pool and not answerable:
+        stationary = True
+    elif stationary is None:
+        stationary = may_pool and data.finite and horizon > 1 and is_stationary(complete, known)
+    if stationary and not may_pool:
+        raise InvalidCombination("This algorithm follows whole episodes, so it cannot pool their stages.")
+    if not stationary and not answerable and (may_pool or data.starts_supplied):
+        raise InvalidCombination(
+            f"Too few whole episodes reach horizon={horizon} to keep the stages apart. Lower it, or pool "
+            "them with dataset.stationary=true and an algorithm that does not follow episodes."
+        )
+    column, values = dataset.step_values or (None, ())
+    if values:
+        stride = values[-1] - values[-2] if len(values) > 1 else 1
+        values = (*values, *(values[-1] + stride * n for n in range(1, horizon)))[:horizon]
+    context = replace(data.observation_space.context, horizon=horizon, step_column=column, step_values=values)
+    staged = _pooled(dataset, context) if stationary else _apart(complete, known, context)
+    settled = ("time_limit", "censored") * (not stationary and horizon <= complete.transitions.longest)
+    restored = staged.transitions.terminated.any() and not stationary and not known.all()
+    notes = [note for note in staged.notes if not (restored and "cut-off rows" in note)]
+    return replace(
+        staged,
+        notes=(*notes, f"Only the first {horizon:,} decisions count.", *[POOLED] * stationary),
+        warnings=tuple(warning for warning in dataset.warnings if warning.code not in settled),
+        as_read=(len(data) + int((~known).sum() * restored), dataset.counts[1]),
+        last_rows=None,
+    )
+
+
+def _reaches(data: Transitions, horizon: int) -> bool:
+    last = data.last_rows
+    finishing = int((data.steps[last] >= horizon - 1).sum())
+    cut_off = int(((data.steps[last] < horizon - 1) & ~data.terminated[last]).sum())
+    return not data.starts_supplied and (finishing >= FEWEST_FINISHING or finishing >= cut_off)
+
+
+def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
+    """With the rows that were dropped for lack of a next state, and which rows have one."""
+    data, dropped = dataset.transitions, dataset.last_rows
+    if dropped is None:
+        return dataset, np.ones(len(data), dtype=bool)
+    before = data.last_rows[dropped.episodes]
+
+    def added(values: Array, new: Array) -> Array:
+        return np.insert(values, before + 1, new, axis=0)
+
+    def all_added(values: Mapping[str, Array] | None, new: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: added(column, new[name]) for name, column in (values or {}).items()}
+
+    episode, chances = added(data.episode, dropped.episodes), data.propensities
+    complete = replace(
+        data,
+        obs=added(data.obs, data.next_obs[before]),
+        next_obs=added(data.next_obs, data.next_obs[before]),
+        actions=added(data.actions, dropped.actions),
+        rewards=added(data.rewards, dropped.rewards),
+        terminated=added(data.terminated, np.array(False)),
+        episode=episode,
+        weights=data.start_weights[episode],
+        propensities=None if chances is None or dropped.chances is None else added(chances, dropped.chances),
+        outcomes=all_added(data.outcomes, dropped.outcomes),
+    )
+    extra = all_added(dataset.extra_columns, dropped.extra_columns)
+    known = added(np.ones(len(data), dtype=bool), np.array(False))
+    return replace(_located(dataset, np.cumsum(known) - 1), transitions=complete, extra_columns=extra), known
+
+
+def _apart(dataset: Dataset, known: Array, context: Context) -> Dataset:
+    data, last = dataset.transitions, (context.horizon or 1) - 1
+    stage = data.steps
+    rows = np.flatnonzero((stage == last) | ((stage < last) & known))
+    # The rows that go on stand in for their stage's cut-off ones, or endings would seem commoner.
+    going_on = known & ~data.terminated & (stage < last)
+    lost, kept, ended = (
+        np.bincount(stage, data.weights * kind) for kind in (~known, going_on, data.terminated)
+    )
+    weights = data.weights * (1 + going_on * (divide(lost, kept) * (ended > 0))[stage])
+    return _staged(dataset, rows, stage[rows], weights[rows], context, pooled=False)
+
+
+def _pooled(dataset: Dataset, context: Context) -> Dataset:
+    data, horizon = dataset.transitions, context.horizon or 1
+    copies = int(np.clip((POOLED_LABELS if data.finite else POOLED_VECTORS) // len(data), 1, horizon))
+    rows = np.repeat(np.arange(len(data)), copies)
+    offsets = np.random.default_rng(0).integers(horizon, size=len(data)) * (copies < horizon)
+    stage = (offsets[:, None] + np.arange(copies) * horizon // copies).ravel() % horizon
+    return _staged(dataset, rows, stage, data.weights[rows], context, pooled=True)
+
+
+def _staged(
+    dataset: Dataset, rows: Array, stage: Array, weights: Array, context: Context, pooled: bool
+) -> Dataset:
+    data, last = dataset.transitions, (context.horizon or 1) - 1
+    kept = slice(None) if len(rows) == len(data) else rows  # A slice copies nothing.
+    parts = [
+        (data.obs[kept], stage[:, None]),
+        (data.next_obs[kept], np.minimum(stage + 1, last)[:, None]),
+        (data.starts, np.zeros((len(data.starts), 1), dtype=np.int64)),
+    ]
+    space, (obs, next_obs, starts) = extended(data.observation_space, context, parts)
+    staged = replace(
+        data,
+        observation_space=space,
+        obs=obs,
+        next_obs=next_obs,
+        starts=starts,
+        actions=data.actions[kept],
+        rewards=data.rewards[kept],
+        terminated=data.terminated[kept] | (stage == last),
+        episode=data.episode[kept],
+        weights=weights,
+        propensities=None if data.propensities is None else data.propensities[kept],
+        outcomes={name: values[kept] for name, values in (data.outcomes or {}).items()},
+        pooled=pooled,
+    )
+    extra = {name: values[kept] for name, values in dataset.extra_columns.items()}
+    return replace(_located(dataset, rows), transitions=staged, extra_columns=extra)
+
+
+def _located(dataset: Dataset, rows: Array) -> Dataset:
+    locate = dataset.locate
+    return replace(dataset, locate=lambda row: locate(int(rows[row]))) if dataset.extra_columns else dataset

@@ -1,0 +1,59 @@
+"""Fitted Q iteration (Ernst et al., 2005), over the actions that are allowed and that the log supports."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from pydantic import Field
+
+from offline_rl.core.errors import InvalidCombination
+from offline_rl.spec.method import EXACT, Learner, Route, Routes
+
+if TYPE_CHECKING:
+    from offline_rl.methods.problem import Fit, Problem
+
+SUPPORT = 0.1
+"""The least chance under the logging policy, as a share of the uniform policy's."""
+
+
+class Fqi(Learner):
+    routes: ClassVar[Routes] = {"table": EXACT, "trees": EXACT}
+
+    support: Annotated[float, Field(ge=0, le=1)] | None = None
+    depth: Annotated[int, Field(ge=1, le=4)] | None = None
+
+    def check(self, route: Route) -> None:
+        if not route.discrete_actions:
+            raise InvalidCombination(
+                f"algorithm={self.name} compares every action, so it needs discrete ones."
+            )
+        if self.depth and route.model == "table":
+            raise InvalidCombination(
+                "algorithm.depth needs model=trees. A table's policy.csv is its own rule."
+            )
+
+    def fit(self, problem: Problem) -> Fit:
+        support = SUPPORT / problem.data.action_space.size if self.support is None else self.support
+        if problem.route.model == "trees":
+            from offline_rl.routes.tree_learning import iterate_q
+
+            return iterate_q(problem, support, self.depth)
+        return replace(_on_table(problem, support), settings={"algorithm.support": support})
+
+
+def _on_table(problem: Problem, support: float) -> Fit:
+    """A table fits each round exactly, so the rounds end at the optimum over the supported pairs."""
+    import numpy as np
+
+    from offline_rl.mdp.process import Process
+    from offline_rl.routes.planning import judge
+
+    table, whole = problem.table, problem.table.pessimistic(problem.gamma)[0]
+    kept = np.flatnonzero(
+        table.behavior >= np.minimum(whole.state_max(table.behavior)[whole.pair_state], support)
+    )
+    process = Process(whole.pair_state[kept], whole.transition[kept], whole.reward[kept], whole.start)
+    policy = np.zeros(len(table.mass))
+    policy[kept] = process.greedy(process.optimal_q(problem.gamma))
+    return judge(problem, policy)
