@@ -69,14 +69,14 @@ class Finished(NamedTuple):
 @pytest.fixture
 def cli(client, capsys, monkeypatch):
     """Runs a command in this process, which saves the imports."""
-    from offline_rl.cli import main, report
+    from offline_rl.cli import act, main, report
 
     def run(*arguments, program="offline-rl"):
         monkeypatch.setattr(sys, "argv", [program, *map(str, arguments)])
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         status = 0
         try:
-            (main if program == "offline-rl" else report).main()
+            {"offline-rl": main, "offline-rl-report": report, "offline-rl-act": act}[program].main()
         except SystemExit as stop:
             status = stop.code or 0
         finally:

@@ -1,0 +1,163 @@
+"""Applies a saved policy to a table of any length."""
+
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from offline_rl.core.arrays import Array, draw_columns
+from offline_rl.core.errors import InputError
+from offline_rl.core.files import existing, staged, user_path
+from offline_rl.data import field_reader
+from offline_rl.data.formats import read_sheet
+from offline_rl.data.observed import Observed
+from offline_rl.data.sheet import Layout, Sheet, key
+from offline_rl.data.spaces import Labels, Vectors
+from offline_rl.data.streams import TableReader, TableWriter
+from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.saved import load_saved, saved_folders
+from offline_rl.policies.table import TablePolicy
+from offline_rl.policies.table_file import read_table_policy, table_layout
+
+Saved = TablePolicy | NetworkPolicy
+
+
+class Options(NamedTuple):
+    probabilities: bool
+    greedy: bool
+    seed: int
+    stage: int | None
+    encoding: str
+    decimal: str | None
+
+
+def apply_policy(policy_path: str, table_path: str, output: Path, options: Options) -> list[str]:
+    """Returns what there is to say. The output appears only once it is whole."""
+    policy, table, output = (
+        _opened(policy_path, options),
+        existing(table_path, "TABLE"),
+        user_path(output, "--output"),
+    )
+    if output.is_dir() or (output.exists() and output.samefile(table)):
+        raise InputError(f"--output {output} is {'a folder' if output.is_dir() else 'the table itself'}.")
+    if options.probabilities and policy.actions is None:
+        raise InputError("--probabilities needs discrete actions.")
+    if options.stage is not None and not policy.observation_space.context.horizon:
+        raise InputError("--stage has no effect: the policy does not depend on the stage.")
+    reader, acting = TableReader(table, _layout(policy, options)), _Acting(policy, options)
+    with staged(output) as draft, closing(TableWriter(draft)) as writer:
+        for sheet in reader:
+            writer.write(acting.on(sheet), reader.delimiter)
+    mix = ", ".join(f"{action} {count / acting.rows:.1%}" for action, count in acting.mix.most_common(12))
+    remarks = (
+        remark.format(rows=f"{count:,} row{'s' * (count > 1)}")
+        for remark, count in acting.remarks.items()
+        if count
+    )
+    return [f"Wrote {acting.rows:,} rows to {output}" + (f": {mix}." if mix else "."), *remarks]
+
+
+def _opened(name: str, options: Options) -> Saved:
+    path, policy = existing(name, "POLICY"), None
+    if path.suffix.lower() in (".py", ".onnx", ".json", ".safetensors") and path.is_file():
+        raise InputError(f"{path} is neither a saved policy's folder nor a policy table.")
+    if path.is_dir():
+        first, *others = saved_folders(path)
+        if others:
+            raise InputError(f"{path} holds {len(others) + 1} policies. Name one, such as {first}.")
+        policy = load_saved(first)
+    policy = policy or read_table_policy(read_sheet(path, table_layout(options.decimal, options.encoding)))
+    return policy.as_greedy() if options.greedy else policy
+
+
+def _layout(policy: Saved, options: Options) -> Layout:
+    space = policy.observation_space
+    if isinstance(space, Labels):
+        return Layout(
+            {key(space.name or "state"), "state"}.__contains__,
+            lambda _: False,
+            options.decimal,
+            options.encoding,
+        )
+    names = set(map(key, space.names or (f"obs_{n}" for n in range(space.observed))))
+    numbers = names - {key(field.name) for field in space.fields if field.kind != "number"}
+    return Layout(
+        (names - numbers).__contains__,
+        lambda column: column in numbers or f"{column}0" in numbers,
+        options.decimal,
+        options.encoding,
+    )
+
+
+class _Acting:
+    def __init__(self, policy: Saved, options: Options) -> None:
+        self._policy, self._options, self._rng = policy, options, np.random.default_rng(options.seed)
+        self.rows, self.mix, self.remarks = 0, Counter[object](), Counter[str]()
+
+    def on(self, sheet: Sheet) -> pd.DataFrame:
+        policy, table = self._policy, sheet.table().reset_index(drop=True)
+        space, labels = policy.observation_space, policy.actions or ()
+        seen = Observed.in_sheet(sheet, space, labels, self._options.stage)
+        stored = seen.stored_in(space, "The policy")
+        self._remark(seen, stored)
+        answer = policy.act(
+            seen if isinstance(space, Labels) else seen.with_values((space, stored)), self._rng
+        )
+        if policy.actions is None:
+            names = ["action"] if answer.shape[1] == 1 else [f"action_{n}" for n in range(answer.shape[1])]
+            added = pd.DataFrame(answer, columns=names)
+        else:
+            if (stuck := ~seen.mask(labels).any(axis=1)).any():
+                raise InputError(f"{sheet.name}, {sheet.locate(int(stuck.argmax()))}: no action is allowed.")
+            answer = seen.restrict(answer, labels)
+            chosen = pd.Series(Labels(labels).raw(draw_columns(answer, self._rng)), name="action")
+            self.mix.update(chosen.value_counts().to_dict())
+            chances = pd.DataFrame(answer, columns=[f"probability_{label}" for label in labels])
+            added = pd.concat(
+                [
+                    chosen.astype(str) if chosen.dtype == object else chosen,
+                    *[chances] * self._options.probabilities,
+                ],
+                axis=1,
+            )
+        self.rows += len(table)
+        return pd.concat([table.rename(columns=self._moved_aside(table, added)), added], axis=1)
+
+    def _moved_aside(self, table: pd.DataFrame, added: pd.DataFrame) -> dict[str, str]:
+        moved = {}
+        for name in table.columns[[key(column) in map(key, added.columns) for column in table.columns]]:
+            moved[name] = f"logged_{name}"
+            while moved[name] in table:
+                moved[name] = f"logged_{moved[name]}"
+            self.remarks[_literal(f"The table's own column {name} is now called {moved[name]}.")] = 1
+        return moved
+
+    def _remark(self, seen: Observed, stored: Array) -> None:
+        space, remarks = self._policy.observation_space, self.remarks
+        context = space.context
+        for action, column in zip(context.restricted, context.allowed_columns, strict=True):
+            missing = f"The table has no column {column}, so {action} counts as allowed in every row."
+            remarks[_literal(missing)] = action not in seen.allowed
+        if context.horizon and seen.stage is not None:
+            remarks["Past the horizon, and treated as its last stage: {rows}."] += int(
+                (seen.stage >= context.horizon).sum()
+            )
+        if isinstance(space, Vectors):
+            for name, count in field_reader.unknown_cells(space, stored).items():
+                remarks[f"In {{rows}}, {_literal(name)} is a category that the policy has not learned."] += (
+                    count
+                )
+            remarks["In {rows}, a blank is read as the log's mean."] += int(
+                np.isnan(stored).any(axis=1).sum()
+            )
+        else:
+            remarks["In {rows}, the state is new, and gets the log's usual actions."] += int(
+                (stored < 0).sum()
+            )
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
