@@ -1,0 +1,1 @@
+"""Studies of the way from a table to a decision."""
