@@ -27,7 +27,7 @@ COLUMNS = {
     "terminated": "churned",
     "obs": OBSERVED,
 }
-Rule = Callable[[pd.DataFrame], Array]
+Rule = Callable[[Any], Array]
 """From rows of the table to probabilities of ``OFFERS``."""
 
 

@@ -46,6 +46,8 @@ class EncodedLog:
 
     def shifted(self, basis: Basis, rows: Array | slice, gamma: float, logged: Array) -> Array:
         """φ − γPφ."""
+        if self.data.terminated[rows].all():
+            return logged.copy()
         choice = self.next_choice[rows]
         going_on = choice.weights * (gamma * ~self.data.terminated[rows])[:, None]
         following = self.features(basis, self.next_states[rows], Choice(choice.actions, going_on))

@@ -34,9 +34,15 @@ class Neighbors:
         members = {int(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
         self._groups = {group: (points[pairs], pairs) for group, pairs in members.items()}
         self._counts = np.bincount(self._row_pair)
+        following = log.next_choice
+        if data.discrete_actions:  # Nothing reads the choice after an ending, so one action serves there.
+            logged = data.actions[:, None] == following.actions
+            following = Choice(
+                following.actions, np.where(data.terminated[:, None], logged, following.weights)
+            )
         self._spread = sparse.vstack(
             [
-                self._spread_choice(log.next_states, log.next_choice, SAMPLED_ACTIONS),
+                self._spread_choice(log.next_states, following, SAMPLED_ACTIONS),
                 self._spread_choice(log.start_states, log.start_choice, None),
             ],
             format="csr",

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import offline_rl
+from experiments.decisions import open_bandit
 from offline_rl import InputError, load_dataset, load_policy
 from tests.helpers import (
     SHOP_COLUMNS,
@@ -136,3 +137,10 @@ def test_a_learners_page_opens_with_the_sentence(client):
     assert (mix["logged"], mix["policy"]) == pytest.approx((0.5, 0.44), abs=0.03)
     assert client.get_run(result.mlflow_run_id).data.metrics["gain"] == result.gain["estimate"]
     assert evaluate(load_dataset(log, columns=SHOP_COLUMNS), load_policy("run"), "fqe").gain["estimate"] > 0.5
+
+
+def test_importance_sampling_on_the_open_bandit_sample_matches_a_direct_calculation(public_data, monkeypatch):
+    monkeypatch.setenv("OFFLINE_RL_DATA", str(public_data))
+    found = [open_bandit.estimate("bts", label).estimate for label in list(open_bandit.ESTIMATORS)[:2]]
+    assert found == pytest.approx(open_bandit.directly("bts"))
+    assert found == pytest.approx([0.0074376, 0.002373], rel=1e-4)

@@ -99,7 +99,9 @@ def test_every_declared_route_runs_and_gives_its_outputs(algorithm, model, solve
     )
     assert math.isfinite(result.estimate)
     assert (result.policy is not None) == learns
-    assert (result.ratios is not None and len(result.ratios) == len(log)) == (algorithm not in WITHOUT_RATIOS)
+    assert (result.ratios is not None and len(result.ratios) == len(log)) == (
+        algorithm == "doubly_robust" if model == "trees" else algorithm not in WITHOUT_RATIOS
+    )
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
