@@ -10,6 +10,8 @@ from offline_rl.core.arrays import Array
 
 _ISO = r"\d{4}([-/])\d\d?\1\d\d?(?!\d)|\d{4}-(0[1-9]|1[0-2])$"
 _LOCAL = r"^(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)((?:[ T,].*)?)$"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SPELT = rf"(?i)(?:\d\d?[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})(?:$|[ ,])"
 DAY = 86_400e6
 AMBIGUOUS = "its day and its month could be either way round: set dataset.day_first to true or false"
 
@@ -25,15 +27,21 @@ def looks_like_dates(values: "pd.Series[Any]") -> bool:
     if pd.api.types.is_datetime64_any_dtype(values):
         return True
     sample = [str(value).strip() for value in values.dropna().head(50)]
-    return sum(bool(re.match(_ISO, text) or re.match(_LOCAL, text)) for text in sample) > len(sample) / 2
+    return (
+        sum(any(re.match(form, text) for form in (_ISO, _LOCAL, _SPELT)) for text in sample) > len(sample) / 2
+    )
 
 
 def read_dates(values: "pd.Series[Any]", day_first: bool | None = None) -> Dates:
     if pd.api.types.is_datetime64_any_dtype(values):
         return Dates(_microseconds(pd.to_datetime(values, utc=True)), day_first)
     text = values.astype("string").str.strip()
-    local = text.head(1000).str.match(_LOCAL).any()
-    if not local:
+    if text.head(1000).str.match(_SPELT).any():
+        spelt = text.where(text.str.match(_SPELT, na=False))
+        return Dates(
+            _microseconds(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True)), day_first
+        )
+    if not text.head(1000).str.match(_LOCAL).any():
         return Dates(
             _microseconds(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)), day_first
         )

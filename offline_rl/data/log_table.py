@@ -166,7 +166,7 @@ def _states(
     """With the next states, the rows that lack one, and the closing rows that lack a state."""
     sheet = columns.sheet
     if names := columns.vector("obs", "state"):
-        stateless = closing & _all_blank(sheet, names) if closing.any() else closing
+        stateless = closing & (_blank_share(sheet, names) >= 0.5) if closing.any() else closing
         space = _vector_space(columns, names, ~stateless, categories)
 
         def read(own: list[str], needed: Array) -> Array:
@@ -179,7 +179,7 @@ def _states(
             return space, obs, None, None, stateless
         if len(next_names) != len(names):
             raise InputError(f"{sheet.name} has {len(names)} obs and {len(next_names)} next_obs columns.")
-        missing = _all_blank(sheet, next_names)
+        missing = _blank_share(sheet, next_names) == 1
         return space, obs, read(next_names, ~missing), missing if missing.any() else None, stateless
     names = [name for name in (columns.required("state"), columns.one("next_state")) if name]
     labels, codes = columns.labels(names, ~closing, "obs")
@@ -190,8 +190,8 @@ def _states(
     return labels, codes[0].clip(0), codes[1], missing if missing.any() else None, stateless
 
 
-def _all_blank(sheet: Sheet, names: list[str]) -> Array:
-    return np.asarray(np.all([sheet.blank(name) for name in names], axis=0))
+def _blank_share(sheet: Sheet, names: list[str]) -> Array:
+    return np.asarray(np.mean([sheet.blank(name) for name in names], axis=0))
 
 
 def _vector_space(columns: Columns, names: list[str], rows: Array, categories: Sequence[str]) -> Vectors:

@@ -19,7 +19,7 @@ from offline_rl.data.dates import Dates
 from offline_rl.data.spaces import Label, Labels, positions, sorted_labels
 
 BLANK = -1
-MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 
 
 def key(name: object) -> str:

@@ -102,7 +102,7 @@ class _Acting:
         space, labels = policy.observation_space, policy.actions or ()
         seen = Observed.in_sheet(sheet, space, labels, self._options.stage)
         stored = seen.stored_in(space, "The policy")
-        self._remark(seen, stored)
+        self._remark(sheet, seen, stored)
         answer = policy.act(
             seen if isinstance(space, Labels) else seen.with_values((space, stored)), self._rng
         )
@@ -135,7 +135,7 @@ class _Acting:
             self.remarks[_literal(f"The table's own column {name} is now called {moved[name]}.")] = 1
         return moved
 
-    def _remark(self, seen: Observed, stored: Array) -> None:
+    def _remark(self, sheet: Sheet, seen: Observed, stored: Array) -> None:
         space, remarks = self._policy.observation_space, self.remarks
         context = space.context
         for action, column in zip(context.restricted, context.allowed_columns, strict=True):
@@ -150,6 +150,11 @@ class _Acting:
                 remarks[f"In {{rows}}, {_literal(name)} is a category that the policy has not learned."] += (
                     count
                 )
+            for field in (each for each in space.fields if each.kind != "text" and not each.blanks):
+                blanks = int(sheet.blank(sheet.require(field.name)).sum())
+                remarks[
+                    f"In {{rows}}, {_literal(field.name)} is blank, and is read as the log's median."
+                ] += blanks
             remarks["In {rows}, a blank is read as the log's mean."] += int(
                 np.isnan(stored).any(axis=1).sum()
             )

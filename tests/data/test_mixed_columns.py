@@ -48,6 +48,7 @@ SAVED = {
     "spaces": lambda: saved(LOG.assign(tier=LOG.tier.mask(LOG.index % 2 == 0, LOG.tier + " "))),
     "day first": lambda: saved(local_dates("%d.%m.%Y")),
     "month first": lambda: saved(local_dates("%m/%d/%y")),
+    "month names": lambda: saved(local_dates("%d %b %Y")),
     "parquet": lambda: LOG.assign(since=pd.to_datetime(LOG.since)).to_parquet("log.parquet") or "log.parquet",
     "json lines": lambda: LOG.to_json("log.jsonl", orient="records", lines=True) or "log.jsonl",
     "reordered": lambda: saved(LOG[LOG.columns[::-1]].assign(remark="x, y")),
@@ -73,6 +74,12 @@ def test_dates_that_read_both_ways_need_a_word():
         load_dataset(log, columns=SHOP_COLUMNS, day_first=each).transitions for each in (True, False)
     )
     assert np.ptp(days.obs, axis=0).max() > 120 > 70 > np.ptp(months.obs, axis=0).max()
+
+
+def test_a_footnote_does_not_join_the_rows_into_an_episode():
+    Path("log.csv").write_text(LOG.to_csv(index=False) + "Exported by the shop\n")
+    with pytest.raises(InputError, match="row 302: offer is empty"):
+        load_dataset("log.csv", columns=SHOP_COLUMNS)
 
 
 def test_a_slip_among_numbers_is_no_category():
