@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.core.arrays import Array, divide
+from offline_rl.core.arrays import Array, chunks, divide
 from offline_rl.core.errors import InputError, InvalidCombination
-from offline_rl.data.spaces import Context, extended
+from offline_rl.data.spaces import Context, Labels, Space, extended
 from offline_rl.data.stationarity import is_stationary
 from offline_rl.data.transitions import Dataset, Transitions
 
@@ -32,7 +32,9 @@ def within_horizon(dataset: Dataset, horizon: int | None, stationary: bool | Non
     if stationary is None and may_pool and not answerable:
         stationary = True
     elif stationary is None:
-        stationary = may_pool and data.finite and horizon > 1 and is_stationary(complete, known)
+        stationary = (
+            may_pool and data.finite and horizon > 1 and is_stationary(_resolved(complete, data), known)
+        )
     if stationary and not may_pool:
         raise InvalidCombination("This algorithm follows whole episodes, so it cannot pool their stages.")
     if not stationary and not answerable and (may_pool or data.starts_supplied):
@@ -45,7 +47,8 @@ def within_horizon(dataset: Dataset, horizon: int | None, stationary: bool | Non
         stride = values[-1] - values[-2] if len(values) > 1 else 1
         values = (*values, *(values[-1] + stride * n for n in range(1, horizon)))[:horizon]
     context = replace(data.observation_space.context, horizon=horizon, step_column=column, step_values=values)
-    staged = _pooled(dataset, context) if stationary else _apart(complete, known, context)
+    placed = _pooled(complete, known, horizon) if stationary else _apart(complete, known, horizon)
+    staged = _staged(complete, data, *placed, context, stationary)
     settled = ("time_limit", "censored") * (not stationary and horizon <= complete.transitions.longest)
     restored = staged.transitions.terminated.any() and not stationary and not known.all()
     notes = [note for note in staged.notes if not (restored and "cut-off rows" in note)]
@@ -66,10 +69,14 @@ def _reaches(data: Transitions, horizon: int) -> bool:
 
 
 def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
-    """With the rows that were dropped for lack of a next state, and which rows have one."""
-    data, dropped = dataset.transitions, dataset.last_rows
+    """With the rows that were dropped for lack of a next state, and which rows have one.
+
+    So that a large log is copied only once, states are given as positions for ``_states_at``.
+    """
+    count, dropped = len(dataset.transitions), dataset.last_rows
+    data = replace(dataset.transitions, obs=np.arange(count), next_obs=count + np.arange(count))
     if dropped is None:
-        return dataset, np.ones(len(data), dtype=bool)
+        return replace(dataset, transitions=data), np.ones(count, dtype=bool)
     before = data.last_rows[dropped.episodes]
 
     def added(values: Array, new: Array) -> Array:
@@ -87,7 +94,7 @@ def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
         rewards=added(data.rewards, dropped.rewards),
         terminated=added(data.terminated, np.array(False)),
         episode=episode,
-        weights=data.start_weights[episode],
+        weights=added(data.weights, data.weights[before]),
         propensities=None if chances is None or dropped.chances is None else added(chances, dropped.chances),
         outcomes=all_added(data.outcomes, dropped.outcomes),
     )
@@ -96,55 +103,87 @@ def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
     return replace(_located(dataset, np.cumsum(known) - 1), transitions=complete, extra_columns=extra), known
 
 
-def _apart(dataset: Dataset, known: Array, context: Context) -> Dataset:
-    data, last = dataset.transitions, (context.horizon or 1) - 1
+def _states_at(data: Transitions, positions: Array) -> Array:
+    """The states are numbered first, and then the next states."""
+    states, later = data.obs[positions % len(data)], positions >= len(data)
+    states[later] = data.next_obs[positions[later] - len(data)]
+    return np.asarray(states)
+
+
+def _resolved(complete: Dataset, source: Transitions) -> Dataset:
+    data = complete.transitions
+    obs, next_obs = (_states_at(source, positions) for positions in (data.obs, data.next_obs))
+    return replace(complete, transitions=replace(data, obs=obs, next_obs=next_obs))
+
+
+def _apart(dataset: Dataset, known: Array, horizon: int) -> tuple[Array, Array, Array]:
+    """The rows that count, with their stages and weights."""
+    data, last = dataset.transitions, horizon - 1
     stage = data.steps
     rows = np.flatnonzero((stage == last) | ((stage < last) & known))
     # The rows that go on stand in for their stage's cut-off ones, or endings would seem commoner.
     going_on = known & ~data.terminated & (stage < last)
-    lost, kept, ended = (
-        np.bincount(stage, data.weights * kind) for kind in (~known, going_on, data.terminated)
-    )
-    weights = data.weights * (1 + going_on * (divide(lost, kept) * (ended > 0))[stage])
-    return _staged(dataset, rows, stage[rows], weights[rows], context, pooled=False)
+    plain = data.weights if known.all() else data.start_weights[data.episode]
+    lost, kept, ended = (np.bincount(stage, plain * kind) for kind in (~known, going_on, data.terminated))
+    weights = plain * (1 + going_on * (divide(lost, kept) * (ended > 0))[stage])
+    return rows, stage[rows], weights[rows]
 
 
-def _pooled(dataset: Dataset, context: Context) -> Dataset:
-    data, horizon = dataset.transitions, context.horizon or 1
-    copies = int(np.clip((POOLED_LABELS if data.finite else POOLED_VECTORS) // len(data), 1, horizon))
-    rows = np.repeat(np.arange(len(data)), copies)
-    offsets = np.random.default_rng(0).integers(horizon, size=len(data)) * (copies < horizon)
+def _pooled(dataset: Dataset, known: Array, horizon: int) -> tuple[Array, Array, Array]:
+    data, count = dataset.transitions, int(known.sum())
+    copies = int(np.clip((POOLED_LABELS if data.finite else POOLED_VECTORS) // count, 1, horizon))
+    offsets = np.random.default_rng(0).integers(horizon, size=count) * (copies < horizon)
     stage = (offsets[:, None] + np.arange(copies) * horizon // copies).ravel() % horizon
-    return _staged(dataset, rows, stage, data.weights[rows], context, pooled=True)
+    rows = np.repeat(np.flatnonzero(known), copies)
+    return rows, stage, data.weights[rows]
+
+
+def _with_stages(
+    source: Transitions, context: Context, parts: list[tuple[Array, Array]]
+) -> tuple[Space, list[Array]]:
+    """The states at each part's positions and stages, and then the starts."""
+    space, first = source.observation_space, (source.starts, np.zeros((len(source.starts), 1), np.int64))
+    if isinstance(space, Labels):
+        return extended(
+            space, context, [*((_states_at(source, at), stage[:, None]) for at, stage in parts), first]
+        )
+    wider, starts = extended(space, context, [first])
+    filled = [np.empty((len(stage), wider.size), source.obs.dtype) for _, stage in parts]
+    for states, (positions, stage) in zip(filled, parts, strict=True):
+        states[:, -1] = stage
+        for part in chunks(len(stage), 50_000):
+            states[part, :-1] = _states_at(source, positions[part])
+    return wider, filled + starts
 
 
 def _staged(
-    dataset: Dataset, rows: Array, stage: Array, weights: Array, context: Context, pooled: bool
+    dataset: Dataset,
+    source: Transitions,
+    rows: Array,
+    stage: Array,
+    weights: Array,
+    context: Context,
+    pooled: bool,
 ) -> Dataset:
     data, last = dataset.transitions, (context.horizon or 1) - 1
-    kept = slice(None) if len(rows) == len(data) else rows  # A slice copies nothing.
-    parts = [
-        (data.obs[kept], stage[:, None]),
-        (data.next_obs[kept], np.minimum(stage + 1, last)[:, None]),
-        (data.starts, np.zeros((len(data.starts), 1), dtype=np.int64)),
-    ]
-    space, (obs, next_obs, starts) = extended(data.observation_space, context, parts)
+    parts = [(data.obs[rows], stage), (data.next_obs[rows], np.minimum(stage + 1, last))]
+    space, (obs, next_obs, starts) = _with_stages(source, context, parts)
     staged = replace(
         data,
         observation_space=space,
         obs=obs,
         next_obs=next_obs,
         starts=starts,
-        actions=data.actions[kept],
-        rewards=data.rewards[kept],
-        terminated=data.terminated[kept] | (stage == last),
-        episode=data.episode[kept],
+        actions=data.actions[rows],
+        rewards=data.rewards[rows],
+        terminated=data.terminated[rows] | (stage == last),
+        episode=data.episode[rows],
         weights=weights,
-        propensities=None if data.propensities is None else data.propensities[kept],
-        outcomes={name: values[kept] for name, values in (data.outcomes or {}).items()},
+        propensities=None if data.propensities is None else data.propensities[rows],
+        outcomes={name: values[rows] for name, values in (data.outcomes or {}).items()},
         pooled=pooled,
     )
-    extra = {name: values[kept] for name, values in dataset.extra_columns.items()}
+    extra = {name: values[rows] for name, values in dataset.extra_columns.items()}
     return replace(_located(dataset, rows), transitions=staged, extra_columns=extra)
 
 

@@ -16,8 +16,8 @@ from offline_rl.models.boosting import (
 )
 from offline_rl.models.encoding import Scaling
 
-MOST_ROWS, MOST_CELLS = 150_000, 30_000_000
-"""A larger log is fitted on some of its episodes."""
+MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 150_000, 5_000_000, 30_000
+"""A larger log is fitted on some of its episodes, and a wide one on fewer."""
 
 STRETCH = 500
 """A longer episode is sampled, and held back, in stretches of so many rows."""
@@ -56,7 +56,8 @@ class TreeLog:
     @classmethod
     def for_fitting(cls, data: Transitions, scaling: Scaling, usable: Array, seed: int) -> "TreeLog":
         usable = usable & (data.weights > 0)
-        most = min(MOST_ROWS, MOST_CELLS // scaling(data.obs[:1]).shape[1])
+        width = scaling(data.obs[:1]).shape[1]
+        most = min(MOST_ROWS, max(MOST_CELLS // width, FEWEST_ROWS), 10 * MOST_CELLS // width)
         if usable.sum() > most:
             stretch = np.cumsum(data.steps % STRETCH == 0) - 1
             usable &= (np.random.default_rng(seed).random(stretch[-1] + 1) < most / usable.sum())[stretch]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offline_rl.core.arrays import Array
+from offline_rl.core.arrays import Array, chunks
 from offline_rl.models.boosting import (
     CONTRASTS,
     LEVELS,
@@ -21,7 +21,7 @@ from offline_rl.models.boosting import (
 )
 from offline_rl.models.tree_log import TreeLog
 
-LEAST_RISK = 1e-3
+LEAST_RISK, CACHED_ROWS = 1e-3, 8192
 AVERAGED = 2
 """The last rounds, each of which held other episodes back."""
 
@@ -64,6 +64,13 @@ class Effects:
 
     def __call__(self, points: Array, actions: Array | None) -> Array:
         """Of every discrete action, or of the K continuous ones at each state."""
+        # Every tree reads all the rows, so they come in parts that stay in the processor's cache.
+        parts = chunks(len(points), CACHED_ROWS)
+        return np.concatenate(
+            [self._at(points[p].astype(float), None if actions is None else actions[p]) for p in parts]
+        )
+
+    def _at(self, points: Array, actions: Array | None) -> Array:
         if actions is None:
             added = np.column_stack([contrast.predict(points) for contrast in self.contrasts])
         else:
