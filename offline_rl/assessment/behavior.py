@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.core.arrays import Array
+from offline_rl.core.arrays import Array, chunks
 from offline_rl.core.errors import InputError
-from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels
 from offline_rl.methods.problem import Problem
 from offline_rl.models.kernels import KernelBasis
-from offline_rl.models.moments import EncodedLog, accumulate
+from offline_rl.models.moments import CHUNK, EncodedLog, accumulate
 from offline_rl.policies.target import Choice, Target
 from offline_rl.policies.uniform import UniformPolicy
 from offline_rl.solvers.minimax import LinearMinimax
@@ -41,33 +40,47 @@ def behavior_value(problem: Problem) -> Callable[[Array], float] | None:
         return in_table
 
     if not data.whole_episodes:
-        values = _state_values(problem, data.starts, share=1.0)
+        values, refitted = _state_values(problem, data.starts, data.start_mass)
     else:
-        values = np.bincount(data.episode, gamma**data.steps * data.rewards)
+        values, refitted = np.bincount(data.episode, gamma**data.steps * data.rewards), lambda _: 0.0
         last = data.last_rows
         remaining = ~data.terminated[last] * gamma ** (data.steps[last] + 1)
-        if (share := float(data.start_mass @ remaining)) > NEGLIGIBLE_TAIL:
-            values = values + remaining * _state_values(problem, data.next_obs[last], share)
-    return lambda weights: float(
-        np.average(values, weights=data.start_weights * problem.blocks.start_weights(weights))
+        if data.start_mass @ remaining > NEGLIGIBLE_TAIL:
+            tails, refitted = _state_values(problem, data.next_obs[last], data.start_mass * remaining)
+            values = values + remaining * tails
+    return lambda weights: (
+        refitted(weights)
+        + float(np.average(values, weights=data.start_weights * problem.blocks.start_weights(weights)))
     )
 
 
-def _state_values(problem: Problem, states: Array, share: float) -> Array:
+def _state_values(problem: Problem, states: Array, counts: Array) -> tuple[Array, Callable[[Array], float]]:
     """V of the logging policy: the log with its actions hidden is on-policy data for it.
 
-    The less of the answer that rests on V (``share``), the fewer rows it is fitted to.
+    The less that the states count for, the fewer rows it is fitted to. The function gives the change
+    in their total under block weights.
     """
     count, rng = len(problem.data), np.random.default_rng(0)
     only = Labels(("",))  # No log has this label, so nothing restricts it.
     data = replace(problem.data, action_space=only, actions=np.zeros(count, np.int64))
     log = EncodedLog(data, Target(UniformPolicy(data.action_space), data, 0))
-    rows = min(count, TAIL_ROWS * np.clip(10 * share, 0.04, 1))
+    rows = min(count, TAIL_ROWS * np.clip(10 * counts.sum(), 0.04, 1))
     basis = KernelBasis(log.pairs(rng.choice(count, int(np.clip(rows // 20, 4, TAIL_KERNELS)))), rng)
     chance = rows / count
     seen = (rng.random(count) < chance) / chance
-    moments = accumulate(log, basis, problem.gamma, seen, Blocks.of(data, 1, 0), fenchel=False)
+    moments = accumulate(log, basis, problem.gamma, seen, problem.blocks, fenchel=False)
     game = LinearMinimax(moments, problem.gamma, 1e-2 / rows)
-    choice = Choice(np.zeros((len(states), 1), np.int64), np.ones((len(states), 1)))
-    values = log.evaluate(basis, game.whitening @ game.solve().q, log.encoder.states(states), choice)
-    return np.asarray(values.clip(*data.value_range(problem.gamma)))
+    fitted, values, total = game.whitening @ game.solve().q, [], np.zeros(basis.size)
+    for part in chunks(len(states), CHUNK):
+        own = states[part]
+        choice = Choice(np.zeros((len(own), 1), np.int64), np.ones((len(own), 1)))
+        features = log.features(basis, log.encoder.states(own), choice)
+        values.append(features @ fitted)
+        total += counts[part] @ features
+
+    def change(weights: Array) -> float:
+        return (
+            0.0 if (weights == 1).all() else float(total @ (game.whitening @ game.solve(weights).q - fitted))
+        )
+
+    return np.concatenate(values).clip(*data.value_range(problem.gamma)), change

@@ -74,7 +74,8 @@ class Result:
             "interval": self.interval,
             "method": self.method,
         }
-        within = " (95% interval {:.5g} to {:.5g})".format(*value["interval"]) if value["interval"] else ""
+        limits = [_number(limit) for limit in value["interval"] or ()]
+        within = " (95% interval {:.5g} to {:.5g})".format(*limits) if limits else ""
         yield self.summary or "Result"
         yield f"Value: {_number(value['estimate']):.5g}{within}" + f", by {value['method']}" * bool(
             value["method"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from offline_rl.core.arrays import Array
 from offline_rl.data.fields import Field, spans
-from offline_rl.data.spaces import Labels, Space, Vectors
+from offline_rl.data.spaces import Labels, Situations, Space, Vectors
 
 Bounds = dict[int, tuple[float, float]]
 """By column: above the first, and at most the second."""
@@ -15,6 +15,9 @@ Bounds = dict[int, tuple[float, float]]
 
 def split_columns(space: Space, stored: Array) -> Array:
     """Numbers as they are, and an indicator for each category."""
+    if isinstance(space, Situations):
+        labels = split_columns(space.base, space.table[stored, 0])
+        return np.concatenate([labels, space.extras(stored)], axis=1, dtype=np.float32)
     if isinstance(space, Labels):
         return np.asarray(stored[:, None] == np.arange(space.size), dtype=np.float32)
     numbers = stored.astype(np.float32)
@@ -32,7 +35,11 @@ class Wording:
         ]
 
     def __call__(self, bounds: Mapping[int, tuple[float, float]]) -> str:
-        return " and ".join(self._condition(column, *limits) for column, limits in bounds.items())
+        subjects = {n: own[0] for n in bounds if not isinstance(own := self._columns[n], Field)}
+        # Once a column's category is named, its other categories need no denying.
+        named = {subjects[n] for n in subjects if bounds[n][1] >= 1}
+        needed = (n for n in bounds if subjects.get(n) not in named or bounds[n][1] >= 1)
+        return " and ".join(self._condition(column, *bounds[column]) for column in needed)
 
     def _condition(self, column: int, low: float, high: float) -> str:
         field = self._columns[column]
@@ -52,7 +59,9 @@ class Wording:
 def _columns(space: Space) -> Iterator[Field | tuple[str, str]]:
     """A field for a number, and a subject with its value for a yes or no."""
     if isinstance(space, Labels):
-        yield from ((space.name or "state", space.describe(code)) for code in range(space.size))
+        base = space.base if isinstance(space, Situations) else space
+        yield from ((space.name or "state", str(label)) for label in base.labels)
+        yield from _context(space)
         return
     names = space.names or [f"obs_{column}" for column in range(space.observed)]
     fields = space.fields or tuple(Field(name, "number") for name in names)
@@ -64,10 +73,14 @@ def _columns(space: Space) -> Iterator[Field | tuple[str, str]]:
                 if companion == "blank"
                 else Field(f"{companion} of {field.name}", "number")
             )
+    yield from _context(space)
+    yield from _indicators(space, fields)
+
+
+def _context(space: Space) -> Iterator[Field | tuple[str, str]]:
     yield from ((str(action), "allowed") for action in space.context.restricted)
     if space.context.horizon:
         yield Field("stage", "number", whole=True)
-    yield from _indicators(space, fields)
 
 
 def _indicators(space: Vectors, fields: tuple[Field, ...]) -> Iterator[tuple[str, str]]:

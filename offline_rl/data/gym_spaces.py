@@ -38,10 +38,8 @@ def actions_from_gym(space: spaces.Space[Any]) -> Space:
         return from_gym(space)
     columns = _choices(space)
     parts = tuple(filter(None, columns))
-    if not parts:
-        return from_gym(space)
-    if len(parts) < len(columns):
-        raise InputError("Actions that mix discrete and continuous parts are not supported.")
+    if len(parts) < len(columns):  # Beside a real-valued part, a choice can only be a number too.
+        return Vectors.unbounded(len(columns))
     limits.require_within(
         "The action space", math.prod(n for _, n in parts), MOST_JOINT_ACTIONS, "combinations"
     )
@@ -65,7 +63,9 @@ def _nested(space: spaces.Space[Any], values: Array) -> Any:
         nested = {key: _nested(part, piece) for (key, part), piece in zip(parts, pieces, strict=True)}
         return nested if isinstance(space, spaces.Dict) else tuple(nested.values())
     shaped = values.reshape(space.shape or ())
-    return np.clip(shaped, space.low, space.high) if isinstance(space, spaces.Box) else shaped[()]
+    if isinstance(space, spaces.Box):
+        return np.clip(shaped, space.low, space.high)
+    return np.rint(shaped).astype(space.dtype)[()]
 
 
 def _choices(space: spaces.Space[Any]) -> list[tuple[int, int] | None]:

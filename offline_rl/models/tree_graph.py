@@ -147,7 +147,7 @@ def imitation(points: Array, scores: Array) -> OnnxGraph:
     from sklearn.ensemble import RandomForestRegressor
 
     forest = RandomForestRegressor(12, max_leaf_nodes=1000, max_features=0.6, random_state=0).fit(
-        points, scores
+        points, scores if scores.shape[1] > 1 else scores[:, 0]
     )
     fitted = (estimator.tree_ for estimator in forest.estimators_)
     trees = [Tree(t.feature, t.threshold, t.children_left, t.children_right, t.value[..., 0]) for t in fitted]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from offline_rl.core.arrays import Array
 from offline_rl.data.observed import Observed, sheet_for
-from offline_rl.data.spaces import Label, Space
+from offline_rl.data.spaces import Label, Labels, Space
 
 
 class Policy(ABC):
@@ -70,10 +70,12 @@ class SpacePolicy(Policy):
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array: ...
 
     def _seen(self, observations: Any, stage: int | None) -> Observed:
+        space = self.observation_space
         if isinstance(observations, pd.DataFrame):
-            return Observed.in_sheet(
-                sheet_for(observations), self.observation_space, self.actions or (), stage
-            )
+            sheet = sheet_for(observations)
+            # Where no name is known, only the order can tell.
+            if isinstance(space, Labels) or space.fields or any(map(sheet.find, space.names or ["obs_0"])):
+                return Observed.in_sheet(sheet, space, self.actions or (), stage)
         values = np.asarray(observations)
         return Observed(values, None if stage is None else np.full(len(values), stage))
 

@@ -21,6 +21,7 @@ from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
 from offline_rl.policies.contents import contents_digest
 from offline_rl.policies.neighbours import Neighbours
+from offline_rl.spec.targets import parameters_of
 
 
 class FunctionPolicy(Policy):
@@ -47,7 +48,11 @@ class FunctionPolicy(Policy):
             self._function = source.predict
         if not callable(self._function):
             raise InputError(f"Policy {name} is neither a function nor an object with sample or predict.")
-        self._asks_for = {"stage", "allowed"} & _parameters(self._function)
+        self._asks_for = {
+            name: parameter.default is parameter.empty
+            for name, parameter in list(parameters_of(self._function).items())[1:]
+            if name in ("stage", "allowed")
+        }
         self._log_prob = getattr(source, "log_prob", None)
         self._neighbours = neighbours
         self.name, self.actions, self.digest = (
@@ -68,15 +73,18 @@ class FunctionPolicy(Policy):
         return self._neighbours.importable() if self._neighbours else nullcontext()
 
     def __call__(self, observations: Array, rng: np.random.Generator | None = None) -> Array:
-        return self.act(
-            Observed(observations if hasattr(observations, "columns") else np.asarray(observations)), rng
-        )
+        given = observations if isinstance(observations, pd.DataFrame) else np.asarray(observations)
+        return np.asarray(self.act(Observed(given), rng))
 
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
-        if "stage" in self._asks_for and seen.stage is None and _requires(self._function, "stage"):
+        if self._asks_for.get("stage") and seen.stage is None:
             raise InputError(f"Policy {self.name} takes a stage. Set horizon.")
-        context = {"stage": seen.stage, "allowed": dict(seen.allowed)}
-        keywords = {name: context[name] for name in self._asks_for if context[name] is not None}
+        context = {"stage": seen.stage, "allowed": dict(seen.allowed) or None}
+        keywords = {
+            name: {} if context[name] is None else context[name]
+            for name, required in self._asks_for.items()
+            if required or context[name] is not None
+        }
         with _seeded_globals(rng), blame(f"Policy {self.name}"), self._imports():
             answer = self._function(self._argument(seen), **keywords)
             if isinstance(answer, pd.DataFrame) and not self._output:
@@ -109,17 +117,6 @@ def _as_array(output: Any) -> Array:
     values = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
     labels = values.dtype.kind != "f" and values.shape[1:] in ((), (1,))
     return values if labels else values.astype(float, copy=False)
-
-
-def _parameters(function: Any) -> set[str]:
-    try:
-        return set(list(inspect.signature(function).parameters)[1:])
-    except (TypeError, ValueError):  # Some built-in functions have no signature.
-        return set()
-
-
-def _requires(function: Any, name: str) -> bool:
-    return inspect.signature(function).parameters[name].default is inspect.Parameter.empty
 
 
 def _seeded_globals(rng: np.random.Generator | None) -> AbstractContextManager[None]:

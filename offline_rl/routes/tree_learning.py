@@ -18,6 +18,7 @@ from offline_rl.models.trees import TreeQ, fit_q
 from offline_rl.policies.base import Policy
 from offline_rl.policies.forward import OnnxGraph
 from offline_rl.policies.network import NetworkPolicy
+from offline_rl.policies.table import TablePolicy
 from offline_rl.routes.tree_evaluation import regressor_of
 
 SAMPLE = 20_000
@@ -126,6 +127,13 @@ def _distilled(
             f"Where {' or '.join(sorted(map(str, restricted)))} is not allowed: the first allowed of {others}"
         )
     graph = tree_graph.graph_of_trees([short_rule.as_tree(rule, -np.argsort(order))], points.shape[1])
+    if isinstance(space, Labels):
+        every = np.arange(space.size)
+        scores = np.where(
+            Observed.of(space, every).mask(actions.labels), graph(split_columns(space, every)), -np.inf
+        )
+        choices = np.eye(actions.size)[scores.argmax(axis=1)]
+        return TablePolicy("learned", space, actions, choices, problem.data.action_shares), tuple(lines)
     unscaled = replace(
         log.scaling, center=0 * log.scaling.center, spread=np.where(np.isinf(log.scaling.spread), np.inf, 1)
     )

@@ -109,3 +109,13 @@ def test_the_true_value_stops_at_the_horizon_too(name, options, error):
 def test_a_horizon_past_the_log_cannot_keep_stages_apart():
     with pytest.raises(InvalidCombination, match="reach horizon=9"):
         evaluate(LOG, constant(0.5, 0.5), horizon=9, dataset__stationary=False)
+
+
+def test_a_rule_can_name_the_stage():
+    result = learn(LOG, "fqi", 1, horizon=4, algorithm__depth=1)
+    assert result.rule["lines"] == ["If stage ≤ 1: plant", "If stage > 1: wait"]
+
+
+def test_the_gain_allows_for_a_logging_value_that_rests_on_a_model():
+    result = evaluate(orchard_log(100, vectors=True), constant(0.5, 0.5), "auto", 1, horizon=8)
+    assert result.gain["interval"][0] < 0 < result.gain["interval"][1]

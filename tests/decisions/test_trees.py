@@ -144,3 +144,9 @@ def test_a_target_may_be_a_pipeline_labels_or_a_named_frame():
     assert np.ptp(estimates) == 0
     with pytest.raises(InputError, match=r"\['Gift'\].*\['gift', 'none'\]"):
         evaluate(SHOP, lambda table: ["Gift"] * len(table))
+
+
+def test_a_frame_with_no_known_name_is_read_in_order():
+    policy = learn(drift_log(0.1, episodes=20), "fqi").policy
+    points = np.linspace(-2, 2, 9)[:, None]
+    np.testing.assert_array_equal(policy(pd.DataFrame(points, columns=["x"])), policy(points))
