@@ -49,6 +49,8 @@ class Wording:
         def text(value: float) -> str:
             if field.kind == "date":
                 return str(np.datetime64(int(np.floor(value)), "D"))
+            if field.kind == "number" and field.shown is not None:
+                return f"{field.shown[int(value)]:.10g}"
             return f"{np.floor(value):.0f}" if field.whole else f"{value:.4g}"
 
         words = f"{text(low)} < {field.name}" if np.isfinite([low, high]).all() else field.name
@@ -80,7 +82,8 @@ def _columns(space: Space) -> Iterator[Field | tuple[str, str]]:
 def _context(space: Space) -> Iterator[Field | tuple[str, str]]:
     yield from ((str(action), "allowed") for action in space.context.restricted)
     if space.context.horizon:
-        yield Field("stage", "number", whole=True)
+        steps = space.context.step_values or range(space.context.horizon)
+        yield Field(space.context.step_column or "stage", "number", shown=np.array(steps))
 
 
 def _indicators(space: Vectors, fields: tuple[Field, ...]) -> Iterator[tuple[str, str]]:

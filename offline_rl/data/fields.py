@@ -27,7 +27,7 @@ class Field:
     hours: bool = False
     day_first: bool | None = None
     shown: Array | None = field(default=None, compare=False, repr=False)
-    """The file's own value for each code, or for each of ``days``. It is never saved."""
+    """The file's own value for each code or stage, or for each of ``days``. It is never saved."""
     days: Array | None = field(default=None, compare=False, repr=False)
 
     @property

@@ -14,19 +14,20 @@ from offline_rl.data.spaces import Vectors
 from offline_rl.data.transitions import Transitions
 
 SAMPLE, FEWEST_ROWS, MOST_COLUMNS, BINS = 20_000, 100, 500, 32
-GIVEN_AWAY = 0.95
-"""The share of an outcome's variance that one column explains."""
+GIVEN_AWAY, COPIED = 0.95, 0.98
+"""The share of an outcome's variance that one column explains in any way, and along a line."""
 
+REWARD = "the reward"
 _ID = re.compile(r"(?:^|[\W_])(?i:id|uuid|guid|key)$|[a-z]I[Dd]$")
 
 
 def suspects(data: Transitions, trusted: Collection[str]) -> Remarks:
-    """Among plain numbers a state may well fix the reward, so there a leak is only noted."""
+    """A state may well fix the reward. So a leak is only noted, unless a mixed table copies an outcome."""
     space = data.observation_space
     if not isinstance(space, Vectors) or not len(data) >= FEWEST_ROWS or len(space.names) > MOST_COLUMNS:
         return Remarks((), ())
     rows, notes, leaks = subsample(len(data), SAMPLE, np.random.default_rng(0)), [], []
-    outcomes = dict(_outcomes(data, rows))
+    outcomes, copied = dict(_outcomes(data, rows)), False
     for field, span in spans(space.fields or tuple(Field(name, "number") for name in space.names)):
         if key(field.name) in map(key, trusted):
             continue
@@ -36,20 +37,24 @@ def suspects(data: Transitions, trusted: Collection[str]) -> Remarks:
             )
             continue
         views = data.obs[rows, span.start : span.start + 1 + field.blanks].T
-        given = (what for what, outcome in outcomes.items() for view in views if _explains(view, outcome))
-        if what := next(given, None):
-            leaks.append(f"Column {field.name} all but gives away {what}.")
+        given = [(what, view) for what in outcomes for view in views if _explains(view, outcomes[what])]
+        if given:
+            leaks.append(f"Column {field.name} all but gives away {given[0][0]}.")
+        for what, view in given:
+            # Over several steps, a reward of a few values is often paid for being in some state.
+            telling = what != REWARD or data.terminated.all() or len(np.unique(view)) > BINS
+            copied |= bool(telling and np.corrcoef(view, outcomes[what])[0, 1] ** 2 > COPIED)
     if not leaks:
         return Remarks(tuple(notes), ())
     advice = "What was recorded after the decision must be left out. List any other in dataset.trusted."
     message = " ".join([*leaks, advice])
-    if space.fields:
+    if space.fields and copied:
         return Remarks(tuple(notes), (Caution("outcome_leak", message),))
     return Remarks((*notes, message), ())
 
 
 def _outcomes(data: Transitions, rows: Array) -> Iterator[tuple[str, Array]]:
-    yield "the reward", data.rewards[rows]
+    yield REWARD, data.rewards[rows]
     yield from ((name, values[rows]) for name, values in (data.outcomes or {}).items())
     if not data.terminated.all():
         yield "the episode's total reward", np.bincount(data.episode, data.rewards)[data.episode[rows]]

@@ -120,12 +120,12 @@ def _distilled(
     if restricted := set(space.context.restricted) & {
         actions.labels[a] for _, a in short_rule.branches(rule)
     }:
-        others = ", ".join(
-            str(actions.labels[action]) for action in order[: len(space.context.restricted) + 1]
+        ranked = [actions.labels[action] for action in order if {actions.labels[action]} != restricted]
+        count = next(
+            (n + 1 for n, label in enumerate(ranked) if label not in space.context.restricted), len(ranked)
         )
-        lines.append(
-            f"Where {' or '.join(sorted(map(str, restricted)))} is not allowed: the first allowed of {others}"
-        )
+        others = "the first allowed of " * (count > 1) + ", ".join(map(str, ranked[:count]))
+        lines.append(f"Where {' or '.join(sorted(map(str, restricted)))} is not allowed: {others}")
     graph = tree_graph.graph_of_trees([short_rule.as_tree(rule, -np.argsort(order))], points.shape[1])
     if isinstance(space, Labels):
         every = np.arange(space.size)

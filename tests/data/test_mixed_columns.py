@@ -8,7 +8,7 @@ import pytest
 
 from offline_rl import InputError, load_dataset, load_policy
 from offline_rl.data.observed import Observed
-from tests.helpers import ROOT, SHOP_COLUMNS, codes, constant, evaluate, shop_log
+from tests.helpers import ROOT, SHOP_COLUMNS, codes, constant, evaluate, orchard_log, shop_log
 
 LOG = shop_log(300)
 CLEAN = load_dataset(LOG, columns=SHOP_COLUMNS).transitions
@@ -109,6 +109,13 @@ def test_ids_and_leaks_are_pointed_out():
     assert handed(dataset.transitions).ticket.tolist() == log.ticket.tolist()
     assert not load_dataset(log, columns=columns, trusted=["invoice"]).warnings
     assert not load_dataset(LOG, columns=SHOP_COLUMNS).warnings
+
+
+def test_a_state_that_fixes_the_reward_is_no_leak():
+    log = orchard_log().assign(kind=lambda rows: rows.state.map({0: "bare", 1: "young", 2: "grown"}))
+    dataset = load_dataset(log.assign(reward=1.0 * (log.state > 0)), columns={"obs": ["kind"]})
+    assert not dataset.warnings
+    assert any("kind all but gives away the reward" in note for note in dataset.notes)
 
 
 @pytest.mark.parametrize("columns", [{"obs": ["device", "region"]}, {"state": "device", "step": "time"}])

@@ -70,3 +70,8 @@ def test_a_log_that_breaks_them_is_reported():
 def test_a_column_for_no_action_is_pointed_out():
     dataset = load_dataset(restricted_log(False).rename(columns={"allowed_best": "allowed_bset"}))
     assert any("allowed_bset" in note for note in dataset.notes)
+
+
+def test_a_rule_says_what_to_do_where_its_action_is_forbidden():
+    result = learn(restricted_log(True), "fqi", 0.5, algorithm__depth=2)
+    assert result.rule["lines"] == ["Always: best", "Where best is not allowed: fair"]

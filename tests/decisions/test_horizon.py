@@ -113,7 +113,7 @@ def test_a_horizon_past_the_log_cannot_keep_stages_apart():
 
 def test_a_rule_can_name_the_stage():
     result = learn(LOG, "fqi", 1, horizon=4, algorithm__depth=1)
-    assert result.rule["lines"] == ["If stage ≤ 1: plant", "If stage > 1: wait"]
+    assert result.rule["lines"] == ["If step ≤ 2: plant", "If step > 2: wait"]
 
 
 def test_the_gain_allows_for_a_logging_value_that_rests_on_a_model():

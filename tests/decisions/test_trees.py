@@ -150,3 +150,10 @@ def test_a_frame_with_no_known_name_is_read_in_order():
     policy = learn(drift_log(0.1, episodes=20), "fqi").policy
     points = np.linspace(-2, 2, 9)[:, None]
     np.testing.assert_array_equal(policy(pd.DataFrame(points, columns=["x"])), policy(points))
+
+
+def test_an_offer_that_a_category_never_got_is_named_and_not_answered():
+    log = LOG[(LOG.tier != "bronze") | (LOG.offer == "none")]
+    result = evaluate(load_dataset(log, columns=SHOP_COLUMNS), constant(1.0, 0.0), "auto")
+    assert (result.verdict["code"], result.gain["interval"]) == ("cannot_answer", None)
+    assert result.gaps[0]["where"] == "tier is bronze, action gift"
