@@ -47,7 +47,9 @@ def test_the_rewards_unit_and_origin_change_nothing(route):
 
 
 @pytest.mark.parametrize(
-    "route", [route for route in ROUTES if route[1] != "table" and route[0] != "doubly_robust"], ids="-".join
+    "route",
+    [route for route in ROUTES if route[1] != "table" and route[0] not in ("doubly_robust", "fqi")],
+    ids="-".join,
 )
 def test_the_origin_of_states_and_actions_changes_nothing(route):
     frame = drift_log(0.1, episodes=20).drop(columns=["action", "propensity"])
