@@ -168,11 +168,11 @@ class Objective(LightningModule, ABC):
         return CAPTURED_BURST if self.problem.spec.solver.cuda_graph else BURST
 
     def _make_burst(self) -> None:
-        optimizer: Any = self.optimizers()
+        step = _lean_step(self.optimizers())
         scheduler: Any = self.lr_schedulers()
 
         def update(differentiate: Callable[[], Tensor]) -> None:
-            optimizer.step(differentiate)
+            step(differentiate)
             if scheduler:
                 scheduler.step()
             self.finish_update()
@@ -212,6 +212,23 @@ class Objective(LightningModule, ABC):
             ]
             followers += [(*pair, 1.0) for pair in zip(lagged.buffers(), online.buffers(), strict=True)]
         return followers
+
+
+def _lean_step(wrapped: Any) -> Callable[[Callable[[], Tensor]], object]:
+    """Lightning's hooks around a step cost a small network a tenth of it, and in a burst nothing listens.
+
+    The two calls that count ``global_step`` are private, so without them the step goes the public way.
+    """
+    before, after = (vars(wrapped).get(name) for name in ("_on_before_step", "_on_after_step"))
+    if not before or not after:
+        return lambda closure: wrapped.step(closure)
+
+    def step(closure: Callable[[], Tensor]) -> None:
+        before()
+        wrapped.optimizer.step(closure)
+        after()
+
+    return step
 
 
 def _titled(losses: dict[str, Tensor]) -> dict[str, Tensor]:
