@@ -9,23 +9,25 @@ from experiments.trust import one_step, runs, tables
 from experiments.trust.cases import LOGS
 
 RESULTS = Path(__file__).parents[1] / "results" / "trust"
+FRESH = dict.fromkeys(LOGS, (0,)) | {"dope": (1,)}
+"""The logs of `dope` with seed 0 helped to choose how a runaway model is contained."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=[*LOGS, "verdicts", "overlap", "rare"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="of the logs; 100 up for tuning")
+    parser.add_argument("--seeds", type=int, nargs="+", help="of the logs; 100 up for tuning")
     parser.add_argument("--output", type=Path, default=RESULTS, help="runs found there are not repeated")
     arguments = parser.parse_args()
     study, folder = arguments.study, arguments.output
     folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     if study in LOGS:
-        table = tables.accuracy(runs.of(study, arguments.seeds, folder))
+        table = tables.accuracy(runs.of(study, arguments.seeds or FRESH[study], folder))
     elif study == "verdicts":
-        table = tables.verdicts([runs.of(each, arguments.seeds, folder) for each in LOGS])
+        table = tables.verdicts([runs.of(each, arguments.seeds or FRESH[each], folder) for each in LOGS])
     else:
-        table = {"overlap": one_step.overlap, "rare": one_step.rare}[study](arguments.seeds[0])
+        table = {"overlap": one_step.overlap, "rare": one_step.rare}[study]((arguments.seeds or [0])[0])
     text = tables.markdown(table)
     (folder / f"{study}.md").write_text(text, encoding="utf-8")
     print(text)
