@@ -67,8 +67,11 @@ def test_the_weights_correct_a_q_that_learned_nothing(steps):
 
 def test_many_steps_match_the_closed_form():
     log = drift_log(0.1, episodes=400)
-    result = evaluate(log, constant(0.3, 0.7), "fqe", model="trees")
-    assert result.estimate == pytest.approx(drift_value(log, 0.1, 0.7), abs=0.15)
+    result, truth = evaluate(log, constant(0.3, 0.7), "fqe", model="trees"), drift_value(log, 0.1, 0.7)
+    # Boosting shrinks what the target changes by about a tenth, which the correction restores.
+    assert result.gain["estimate"] == pytest.approx(truth - result.behavior_value, rel=0.15)
+    assert result.interval[0] < truth < result.interval[1]
+    assert result.estimate + result.metrics["correction"] == pytest.approx(truth, abs=0.06)
 
 
 @pytest.mark.parametrize(
