@@ -176,7 +176,8 @@ def _solve(
     for key in settings or {}:
         if key.lstrip("+").split(".")[0] in ("dataset", "policy") and key != "dataset.stationary":
             raise InputError(f"{key} belongs to load_dataset or load_policy.")
-    basics["horizon"] = basics["horizon"] or dataset.stages or dataset.transitions.stages
+    if basics["horizon"] is None:
+        basics["horizon"] = dataset.stages or dataset.transitions.stages
     spec = compose({"dataset": "minari", "dataset.id": dataset.name} | basics | dict(settings or {}))
     spec = spec.model_copy(update={"typed": spec.typed - {"dataset", "dataset.id", "dataset.holdout"}})
     if spec.horizon is None:

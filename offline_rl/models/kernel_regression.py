@@ -45,26 +45,12 @@ def ridge_solve(gram: Array, sums: Array, ridge: float) -> Array:
 
 
 class KernelRegression:
-    """The ``ridge`` counts as so many rows."""
+    """The ridge counts as one row."""
 
-    def __init__(
-        self,
-        points: Array,
-        values: Array,
-        rng: np.random.Generator,
-        ridge: float = 1.0,
-        features: KernelFeatures | None = None,
-    ) -> None:
-        self._features, self._level = (
-            features or KernelFeatures(points, len(points), rng),
-            values.mean(axis=0),
-        )
+    def __init__(self, points: Array, values: Array, rng: np.random.Generator) -> None:
+        self._features, self._level = KernelFeatures(points, len(points), rng), values.mean(axis=0)
         gram, sums = self._features.moments(points, values - self._level)
-        self._weights = ridge_solve(gram, sums, ridge)
+        self._weights = ridge_solve(gram, sums, 1.0)
 
     def __call__(self, points: Array) -> Array:
         return np.asarray(self._level + self._features.times(points, self._weights))
-
-    def at(self, features: Array) -> Array:
-        """For regressions that share their features."""
-        return np.asarray(self._level + features @ self._weights)

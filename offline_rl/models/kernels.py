@@ -56,7 +56,9 @@ class KernelBasis:
         for k in range(1, actions.shape[1]):
             kernels.addcmul_(self._kernels(lifted[:, k]), weights[:, k, None])
         affine = torch.cat([pairs, one], dim=2)
-        products = (affine * weights[..., None]).transpose(1, 2) @ affine
+        weighted = (affine * weights[..., None]).mT
+        # A batched product is slow for one short row.
+        products = weighted * affine if actions.shape[1] == 1 else weighted @ affine
         return torch.cat([kernels, products.flatten(1).index_select(1, self._terms)], dim=1)
 
     def _kernels(self, lifted: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The minimax of two linear players, with a ridge on both, in closed form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,10 +38,12 @@ class LinearMinimax:
     """
 
     def __init__(self, moments: Moments, gamma: float, ridge: float) -> None:
-        self._moments, self._gamma = moments, gamma
+        self._gamma = gamma
         spectrum, directions = np.linalg.eigh(moments.gram)
         kept = spectrum > SMALLEST_EIGENVALUE
         self.whitening: Array = directions[:, kept] / np.sqrt(spectrum[kept])
+        flow = np.stack([self.whitening.T @ block @ self.whitening for block in moments.flow])
+        self._moments = replace(moments, flow=flow)
         self._trust = spectrum[kept] / (spectrum[kept] + ridge)
         slowest = (1 - gamma) / 0.01 if gamma < 1 else 1.0
         self._penalty = OUTER_RIDGE * min(slowest, 1.0) ** 2 * ridge / spectrum[kept]
@@ -54,7 +56,7 @@ class LinearMinimax:
         if not start_shares @ moments.start_mass:
             start_shares = np.ones_like(start_shares)
         start = start_shares @ moments.start / (start_shares @ moments.start_mass)
-        flow = whitening.T @ np.tensordot(shares, moments.flow, 1) @ whitening
+        flow = np.tensordot(shares, moments.flow, 1)
         return flow, shares @ moments.reward @ whitening, start @ whitening
 
     def solve(self, block_weights: Array | None = None) -> LinearSolution:

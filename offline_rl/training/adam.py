@@ -33,10 +33,17 @@ class Adam(torch.optim.Adam):
             return super().step(closure)
         with torch.enable_grad():
             loss = closure and closure()
+        self.descend()
+        return loss
+
+    def descend(self) -> None:
+        """``step`` on the present gradients, without torch's hooks and profiler marks."""
+        if not self._lean:
+            self.step()
+            return
         for group in self.param_groups:
             if parameters := [parameter for parameter in group["params"] if parameter.grad is not None]:
                 _descend(parameters, [self.state[each] or self._begin(each) for each in parameters], group)
-        return loss
 
     def _begin(self, parameter: Tensor) -> dict[str, Tensor]:
         self.state[parameter] = state = _first_state(parameter)

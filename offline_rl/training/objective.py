@@ -20,6 +20,7 @@ from offline_rl.networks.ensemble import evaluating
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
 from offline_rl.training import parts
+from offline_rl.training.adam import Adam
 from offline_rl.training.capture import replay_captured
 from offline_rl.training.gradients import Gradients
 from offline_rl.training.settings import Schedule, model_for, schedule
@@ -223,9 +224,15 @@ def _lean_step(wrapped: Any) -> Callable[[Callable[[], Tensor]], object]:
     if not before or not after:
         return lambda closure: wrapped.step(closure)
 
+    optimizer = wrapped.optimizer
+
     def step(closure: Callable[[], Tensor]) -> None:
         before()
-        wrapped.optimizer.step(closure)
+        if type(optimizer) is Adam:
+            closure()
+            optimizer.descend()
+        else:
+            optimizer.step(closure)
         after()
 
     return step

@@ -119,3 +119,12 @@ def test_a_rule_can_name_the_stage():
 def test_the_gain_allows_for_a_logging_value_that_rests_on_a_model():
     result = evaluate(orchard_log(100, vectors=True), constant(0.5, 0.5), "auto", 1, horizon=8)
     assert result.gain["interval"][0] < 0 < result.gain["interval"][1]
+
+
+@pytest.mark.parametrize("horizon", [0, -1])
+def test_a_horizon_of_no_steps_is_refused(horizon):
+    log = load_dataset(LOG)
+    with pytest.raises(InputError, match="horizon"):
+        offline_rl.evaluate(log, load_policy("uniform", log), horizon=horizon)
+    with pytest.raises(InputError, match="horizon"):
+        offline_rl.learn(log, "fqi", horizon=horizon)

@@ -48,6 +48,7 @@ def test_the_rewards_unit_and_origin_change_nothing(route):
 
 @pytest.mark.parametrize(
     "route",
+    # The actions here are continuous and have no propensities, which rules out the two named.
     [route for route in ROUTES if route[1] != "table" and route[0] not in ("doubly_robust", "fqi")],
     ids="-".join,
 )

@@ -1,5 +1,6 @@
 import os
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from offline_rl.core.errors import Interrupted
 from offline_rl.methods.fit import fit
 from offline_rl.solvers.progress import Observer
 from offline_rl.spec.config import compose
+from offline_rl.training.objective import Objective
 from offline_rl.training.settings import model_for
 from tests.helpers import task
 
@@ -110,6 +112,15 @@ def test_steps_counts_updates_exactly(steps, tmp_path):
     state = torch.load(path, weights_only=True)
     assert [int(each["step"]) for each in state["optimizer_states"][0]["state"].values()] == [steps]
     assert state["global_step"] == steps
+
+
+def test_a_burst_gives_the_same_without_lightnings_private_counters(monkeypatch):
+    settings = {"algorithm": "bestdice", "solver": "gradient", "solver.steps": 120}
+    lean = fit(problem_for("frozen_lake", **settings))
+    original = Objective.optimizers
+    monkeypatch.setattr(Objective, "optimizers", lambda self: SimpleNamespace(step=original(self).step))
+    public = fit(problem_for("frozen_lake", **settings))
+    assert (public.estimate, public.settings) == (lean.estimate, lean.settings)
 
 
 def test_networks_honour_row_weights():
