@@ -46,7 +46,8 @@ solver:
   batch_size: 256
   learning_rate: null
   actor_learning_rate: null
-  last_layer: true # evaluation on mlp: finish by solving the last layer exactly
+  last_layer: true # evaluation on mlp: finish by one solve that all objectives share; false gives each its own
+  plain: false # games on mlp: descent-ascent on the objective and nothing else, as papers' baselines do
   extragradient: true # mirror_prox: false gives plain descent-ascent
   cuda_graph: false
   checkpoint_seconds: 60

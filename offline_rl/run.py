@@ -36,6 +36,7 @@ def run(
     folder: Path,
     tags: dict[str, str] | None = None,
     show: Callable[[int, int], None] = lambda step, total: None,
+    solves: Path | None = None,
 ) -> Outcome:
     uri, named = store.resolve_uri(spec.tracking.uri), load_named_policies(spec, dataset)
     spec = routed(spec, dataset.transitions)
@@ -48,7 +49,7 @@ def run(
             journal.begin(identity, spec.tracking.experiment)
             recorder = Recorder(journal, uploader, oracle, spec.truth.curve_points, show, folder)
             try:
-                result = assess(spec, dataset, policies, named, oracle, recorder)
+                result = assess(spec, dataset, policies, named, oracle, recorder, solves)
                 outputs.write_outputs(journal.outputs, result, identity.config, _page(result, dataset))
             except InvalidCombination:
                 raise  # Skipped, which is no failure to record.

@@ -158,7 +158,7 @@ def test_a_value_beyond_what_the_rewards_allow_is_called_diverged():
 
 
 def test_ratios_stuck_near_one_are_called_collapsed():
-    stuck = {"model": "mlp", "solver.steps": 5, "solver.learning_rate": 1e-9, "solver.last_layer": False}
+    stuck = {"model": "mlp", "solver.steps": 5, "solver.learning_rate": 1e-9, "solver.plain": True}
     assert "collapsed" in codes(evaluate(drift_log(0, episodes=50), constant(0.0, 1.0), **stuck))
 
 
@@ -186,6 +186,7 @@ FLIPS = [
             "solver.batch_size": 16,
             "solver.learning_rate": 0.1,
             "solver.last_layer": False,
+            "solver.plain": True,
             "algorithm.positive": True,
             "algorithm.normalize": True,
         },

@@ -36,8 +36,10 @@ def test_ours_pass_when_trained_and_fail_when_the_optimiser_does_not_step(name, 
     if (name, settings["model"]) == ("bc", "table"):  # A table starts as the log's policy.
         return
     spec = compose({"algorithm": name, "gamma": checks.GAMMA, **settings, "optimizer._target_": Idle})
-    with pytest.raises(AssertionError):
-        checks._finds_the_answer(checks._Trial(spec.changed("solver", last_layer=False), "labels"))
+    with pytest.raises(AssertionError):  # A solve on the last layer needs no training on so small a task.
+        checks._finds_the_answer(
+            checks._Trial(spec.changed("solver", last_layer=False, plain=True), "labels")
+        )
 
 
 class Idle(torch.optim.SGD):

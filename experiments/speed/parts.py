@@ -24,7 +24,7 @@ class Race(NamedTuple):
 
 CQL, DISCRETE_CQL, FQE = (("peer_d3rlpy", measure) for measure in ("cql", "discrete_cql", "fqe"))
 DUALDICE = ("peer_scope_rl", "dualdice")
-FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.last_layer": False}
+FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.plain": True}
 RACES = (
     Race("Continuous CQL, 3×256, one-sample gradient", 2.5, "wide", DEEP, "cql", 200, CQL, 30),
     Race("Continuous CQL, 3×256, full gradient", 1, "wide", DEEP, "cql", 60, CQL, 30, FULL),

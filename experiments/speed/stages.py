@@ -36,7 +36,7 @@ def _microseconds(works: list[Callable[[], object]]) -> list[float]:
 
 def dualdice(path: str, hidden: list[int]) -> dict[str, float]:
     torch.set_flush_denormal(True)
-    spec = compose({"model": "mlp", "model.hidden": hidden, "solver.last_layer": False})
+    spec = compose({"model": "mlp", "model.hidden": hidden, "solver.plain": True})
     target = offline_rl.load_policy(shared.target_probabilities)
     problem = offline_rl.Problem.of(spec, offline_rl.load_dataset(path).transitions, target)
     game = DEFAULT_ESTIMATOR.objective(problem)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,14 @@ from offline_rl.methods.problem import Problem, routed
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
+from offline_rl.routes import shared_solves
 from offline_rl.solvers.progress import Observer
 from offline_rl.spec.schema import Spec
+
+SHARED_SOLVE = (
+    "The estimate is that of a solve ({}) that other objectives on this model can share, so their agreement "
+    "is no evidence. On vectors, model=mlp solver.last_layer=false gives each objective's own answer."
+)
 
 
 def assess(
@@ -32,15 +39,16 @@ def assess(
     named: Mapping[str, Policy],
     oracle: Oracle,
     observer: Observer,
+    solves: Path | None = None,
 ) -> Result:
-    """``named`` are the policies that the method's own options name."""
+    """``named`` are the policies that the method's own options name. A sweep's jobs share ``solves``."""
     began, data = time.process_time() - oracle.seconds, dataset.transitions
     spec = routed(spec, data)  # Once, so that a held-out share cannot change the route.
     if spec.learns:
         training, held_out = learner.split(data, spec.dataset.holdout, spec.seed)
         evaluations = [learner.learn(Problem.of(spec, training, None, observer, named), held_out)]
     else:
-        shared: dict[str, Any] = {}
+        shared: dict[str, Any] = {shared_solves.FOLDER: solves}
         evaluations = [
             evaluate_with_verdict(Problem.of(spec, data, policy, observer.following(policy), named, shared))
             for policy in policies
@@ -97,6 +105,8 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         metrics["predicted_value"] = metrics.get("training_estimate", fitted.estimate)
         if truth:
             metrics["value_gap"] = metrics["predicted_value"] - truth.value
+    # A verdict says for itself which estimators are alike.
+    shares_its_solve = bool(fitted.solve) and not evaluation.verdict and not problem.spec.learns
     return Result(
         estimate=float(fitted.estimate),
         estimate_per_step=(1 - problem.gamma) * fitted.estimate if problem.gamma < 1 else None,
@@ -109,7 +119,7 @@ def _result(evaluation: Evaluation, oracle: Oracle) -> Result:
         read_outs=fitted.read_outs,
         metrics={name: float(value) for name, value in metrics.items()},
         settings=_route(problem) | fitted.settings,
-        notes=evaluation.notes,
+        notes=[*evaluation.notes, *[SHARED_SOLVE.format(fitted.solve)] * shares_its_solve],
         gaps=evaluation.gaps,
         verdict=evaluation.verdict,
         estimators=evaluation.estimators,

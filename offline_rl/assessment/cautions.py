@@ -21,7 +21,8 @@ FEWEST_EFFECTIVE = 20
 MATERIAL = 0.15
 """A difference of this share of the value is worth a warning."""
 
-MEMBER_SPREAD = 0.05
+MEMBER_SPREAD, EXACT_MODEL = 0.05, 1e-3
+UNSETTLED_RATIO, LATE_DRIFT, MASS_ERROR = 0.1, 0.1, 0.1
 ROUNDING = 1e-4
 
 WIDE = 0.225
@@ -79,6 +80,8 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
     guessing = get("outside_share", 0) > DISTANT_SHARE or get("member_spread", 0) > MEMBER_SPREAD * scale
     # Laws of motion carry over to pairs near the log, if the members agree on them.
     trusted = get("random_steps", 1) == 0 and not guessing and not problem.data.terminated.all()
+    # Four members can agree by chance, so actions that the log lacks need a model with next to no error.
+    exact = get("heldout_change_error", 0) < EXACT_MODEL
     if (share := get("unsupported_share", 0)) > UNSUPPORTED_SHARE:
         yield Caution(
             "unsupported",
@@ -97,7 +100,7 @@ def from_measures(problem: Problem, fitted: Fit, measures: dict[str, float]) -> 
             f"The log does not support the target: {share:.1%} of its occupancy is far from every "
             f"logged pair, so its value is extrapolated. {more_data}",
         )
-    elif (share := get("uncovered_share", 0)) > _uncovered_limit(problem, trusted):
+    elif (share := get("uncovered_share", 0)) > _uncovered_limit(problem, trusted and exact):
         yield Caution(
             "unsupported",
             f"The log does not support the target: {share:.1%} of its occupancy is on actions that the "
@@ -174,6 +177,29 @@ def _convergence(problem: Problem, fitted: Fit, measures: dict[str, float]) -> I
             "not_converged",
             "The solver stopped before the flow equation held. "
             "Raise solver.steps or algorithm.alpha, or lower gamma.",
+        )
+    if get("unsettled_ratio", 0) > UNSETTLED_RATIO:
+        yield Caution(
+            "not_converged",
+            "The ratio has not converged: perhaps none of this sign and divergence meets the flow equation. "
+            "Raise model.ridge, or use algorithm=dualdice.",
+        )
+    if get("unsolved", 0) or get("late_drift", 0) > LATE_DRIFT * value_scale(problem, estimate):
+        yield Caution(
+            "not_converged",
+            "The game has not converged: "
+            + (
+                "the last layers' saddle point was not reached."
+                if get("unsolved", 0)
+                else f"over the last updates its estimate still moved by {measures['late_drift']:.3g}."
+            )
+            + " Raise solver.steps.",
+        )
+    elif get("mass_error", 0) > MASS_ERROR:
+        yield Caution(
+            "not_converged",
+            f"The game has not converged: the ratios' total is {measures['mass_error']:.0%} off what the "
+            "flow equation demands. Raise solver.steps, or set solver.plain=false.",
         )
     expected = get("cross_check_variation", 0)
     if expected > 0.3 and measures["ratio_variation"] < min(0.3, expected / 4):

@@ -44,7 +44,7 @@ class Evaluation:
 
     @property
     def method(self) -> str:
-        return self.borrowed_from or method_name(self.problem)
+        return self.borrowed_from or method_name(self.problem, self.fit.solve)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -57,12 +57,14 @@ class Evaluation:
         return self.uncertainty.around(self.fit.estimate, self.limits) if self.uncertainty else None
 
 
-def method_name(problem: Problem) -> str:
+def method_name(problem: Problem, solve: str | None = None) -> str:
     spec = problem.spec
     model, own = str(spec.model.name), spec.model.regressor
     if own is not None and model == "trees":
         model = path_of(own[TARGET] if isinstance(own, dict) else own).rpartition(".")[2]
-    return spec.algorithm.name + ("" if model == "auto" else f" ({model})")
+    return spec.algorithm.name + (
+        "" if model == "auto" else f" ({model}: {solve})" if solve else f" ({model})"
+    )
 
 
 def evaluate(

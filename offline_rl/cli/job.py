@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 from offline_rl.cli.arguments import key_of
 from offline_rl.cli.printing import say
 from offline_rl.cli.stopping import current_stop, requeueable
-from offline_rl.cli.sweep import write_status
+from offline_rl.cli.sweep import SOLVES, write_status
 from offline_rl.core.errors import InputError, Interrupted, InvalidCombination
 from offline_rl.spec import config, rules
 from offline_rl.spec.schema import Spec
@@ -102,5 +102,6 @@ def _in_sweep(spec: Spec, folder: Path, composed: DictConfig) -> tuple[str, str]
     except Exception as error:
         record_failure(spec, error, tags)
         raise
-    outcome = run(spec, dataset, policies, folder, tags)
+    solves = Path(HydraConfig.get().sweep.dir).absolute() / SOLVES
+    outcome = run(spec, dataset, policies, folder, tags, solves=solves)
     return "reused" if outcome.reused else "finished", sweep_line(outcome)

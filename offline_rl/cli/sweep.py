@@ -1,6 +1,7 @@
 """Each job's fate, kept in its folder, and a sweep's closing summary."""
 
 import json
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ from offline_rl.cli.printing import complain, say
 from offline_rl.core.files import write_json
 
 STATUS = "status.json"
+SOLVES = ".solves"
+"""The folder of what the jobs share, which lasts as long as the sweep."""
+
 MOST_LISTED = 20
 _FOLDERS: ContextVar[list[Path]] = ContextVar("sweep folders")
 
@@ -46,6 +50,8 @@ def collecting_folders() -> Iterator[list[Path]]:
 
 def summarise(folders: list[Path], expected: int) -> bool:
     """Print how the sweep went. True if no job failed or went missing."""
+    for folder in folders:
+        shutil.rmtree(folder / SOLVES, ignore_errors=True)
     files = sorted(file for folder in folders for file in folder.rglob(STATUS))
     jobs = [json.loads(file.read_text(encoding="utf-8")) for file in files]
     counts = Counter(job["status"] for job in jobs)

@@ -132,6 +132,10 @@ class Transitions:
         spaces = [space_to_json(space) for space in (self.observation_space, self.action_space)]
         return digest(spaces, *arrays)
 
+    def lifetime_mass(self, gamma: float) -> Array:
+        """By row, as ``Values.lifetime_mass``. Under any policy's true ratios its mean is 1."""
+        return 1.0 * self.terminated if gamma == 1 else 1 + self.terminated * (gamma / (1 - gamma))
+
     def horizon(self, gamma: float) -> float:
         """The logging policy's discounted number of steps."""
         return 1 / max(1 - gamma * (1 - float(self.mass @ self.terminated)), 1e-9)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
-from offline_rl.core.errors import InvalidCombination
-from offline_rl.spec.method import EVERY_MODEL, Estimator, Route, Routes
+from offline_rl.spec.method import EVERY_MODEL, Estimator, Routes
 from offline_rl.spec.values import DivergenceOption, DivergenceSpec
 
 if TYPE_CHECKING:
@@ -17,12 +16,9 @@ if TYPE_CHECKING:
 
 class Fenchel(Estimator):
     routes: ClassVar[Routes] = EVERY_MODEL
+    has_plain_form: ClassVar[bool] = True
 
     divergence: DivergenceOption = DivergenceSpec.named("chi2")
-
-    def check(self, route: Route) -> None:
-        if route.model == "features" and self.divergence.name != "chi2":
-            raise InvalidCombination("model=features has a closed form for divergence=chi2 only.")
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.routes import features, finite, linear
@@ -32,7 +28,8 @@ class Fenchel(Estimator):
             assert problem.divergence is not None
             return finite.from_players(model, *solve_fenchel(model.chain, model.mass, problem.divergence)[:2])
 
-        form, route = linear.Form(multiplier=(False, 1.0), fenchel=True), problem.route
+        route = problem.route
+        form = linear.Form(multiplier=(False, 1.0), fenchel=True, divergence=problem.divergence)
         if route.solver == "gradient":
             from offline_rl.routes.trained import fit_trained
 
@@ -50,6 +47,7 @@ class Fenchel(Estimator):
         from offline_rl.models.batches import Batch, Scale
         from offline_rl.objectives.evaluation import fenchel
         from offline_rl.objectives.values import Values
+        from offline_rl.solvers.implicit import Game
         from offline_rl.training.evaluation import EvaluationObjective
 
         assert problem.divergence is not None
@@ -57,6 +55,8 @@ class Fenchel(Estimator):
 
         class FenchelObjective(EvaluationObjective):
             """Q alone minimises the Fenchel dual."""
+
+            next_actions = None
 
             def players(self) -> list[Scale]:
                 level = -divergence.slope_at(self.model.ratio_scale().level) * self.model.horizon
@@ -67,5 +67,13 @@ class Fenchel(Estimator):
 
             def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
                 return {"fenchel": fenchel(players[0], divergence)}
+
+            def game(self) -> Game:
+                return Game(
+                    lambda values, *_: fenchel(values, divergence),
+                    self.slack,
+                    None,
+                    lambda values, _: self.ratio([values]),
+                )
 
         return FenchelObjective(problem)

@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from offline_rl.objectives import evaluation
     from offline_rl.training.evaluation import EvaluationObjective
 
-FIXED_RATIO = "On features the flow equation fixes the ratio, so its sign and its mean are not constrained."
+LEAST = 0.01
+"""As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
 
 
 class Lagrangian(Estimator):
     routes: ClassVar[Routes] = {**EVERY_MODEL, "table": (*BOTH, "mirror_prox")}
+    has_plain_form: ClassVar[bool] = True
 
     regularizer: Literal["none", "dual", "primal"] = "none"
     divergence: DivergenceOption = DivergenceSpec.named("chi2")
@@ -50,8 +52,8 @@ class Lagrangian(Estimator):
             raise InvalidCombination(
                 "solver=mirror_prox keeps the ratio positive: set algorithm.positive=true."
             )
-        if route.model == "features" and penalised and self.divergence.name != "chi2":
-            raise InvalidCombination("model=features has a closed form for divergence=chi2 only.")
+        if route.model == "features" and primal and self.divergence.name != "chi2":
+            raise InvalidCombination("model=features takes regularizer=primal only with divergence=chi2.")
         if route.model == "features" and primal and self.use_reward:
             raise InvalidCombination(
                 "model=features takes regularizer=primal only with algorithm.use_reward=false."
@@ -65,15 +67,19 @@ class Lagrangian(Estimator):
         from offline_rl.routes import features, finite, linear
 
         lagrangian = self.formula(problem)
-        form = linear.Form(multiplier=(self.use_reward, lagrangian.dual_weight))
+        form = linear.Form(
+            multiplier=(self.use_reward, lagrangian.dual_weight),
+            divergence=problem.divergence if self.regularizer == "dual" else None,
+            positive=self.positive,
+            normalize=self.normalize,
+        )
         if problem.route.solver == "gradient":
             from offline_rl.routes.trained import fit_trained
 
             plain = self.use_reward and not self.normalize and self.regularizer == "none"
             return replace(fit_trained(self.objective(problem), form), q_is_value=plain)
         if problem.route.model == "features":
-            notes = (FIXED_RATIO,) if self.positive or self.normalize else ()
-            return replace(features.fit_features(problem, form), notes=notes)
+            return features.fit_features(problem, form)
         solve = _mirror_prox if problem.route.solver == "mirror_prox" else _solve
         biased = self.regularizer == "primal" and self.use_reward
         return finite.fit_finite(problem, lambda model: solve(problem, model, lagrangian), biased)
@@ -98,7 +104,10 @@ class Lagrangian(Estimator):
         from torch import Tensor, nn
 
         from offline_rl.models.batches import Batch, Scale, ascend, positive_ratio
+        from offline_rl.objectives.evaluation import bounded, temporal_difference
+        from offline_rl.objectives.links import Link
         from offline_rl.objectives.values import Values
+        from offline_rl.solvers.implicit import NEGLIGIBLE, Game
         from offline_rl.training.evaluation import EvaluationObjective
 
         lagrangian = self.formula(problem)
@@ -113,6 +122,11 @@ class Lagrangian(Estimator):
             def __init__(self) -> None:
                 super().__init__(problem)
                 self.multiplier = nn.Parameter(torch.zeros((), dtype=self.critic.units.dtype))
+                self.link = Link(self.model.ratio_scale().level, signed=not positive)
+                # The size of a Bellman residual of Q.
+                self.unit = (
+                    problem.data.reward_scale * lagrangian.use_reward + weight * self.link.level or 1.0
+                )
                 self.multiplier_unit = self.players()[0].unit / self.model.horizon**0.5
 
             def players(self) -> list[Scale]:
@@ -122,14 +136,46 @@ class Lagrangian(Estimator):
                     q = q._replace(level=q.level - weight * divergence.slope_at(ratio.level) * model.horizon)
                 if lagrangian.primal_weight and not lagrangian.use_reward:
                     q = Scale(0.1 / lagrangian.primal_weight, 0.0, 0.1 / lagrangian.primal_weight)
-                return [q, ratio]
+                return [q, Scale(1.0) if self.implicit else ratio]
 
             def ratio(self, players: list[Values]) -> Tensor:
+                if self.implicit:
+                    return self.link(players[1].q)
                 return positive_ratio(players[1].q) if positive else players[1].q
 
             def own_losses(self, batch: Batch, players: list[Values]) -> dict[str, Tensor]:
                 multiplier = self.multiplier_unit * self.multiplier
                 return {"lagrangian": lagrangian(players[0], ascend(self.ratio(players)), multiplier)}
+
+            def conditions(self, players: list[Values]) -> dict[str, Tensor]:
+                """At the saddle point η meets the flow equation, and Q is the value of α_R r − α_η f′(η)."""
+                (values, output), ratio, level = players, self.ratio(players), self.link.level
+                losses = {"flow": self.unit * self.flow_condition(output, ratio)}
+                if lagrangian.primal_weight:  # Q is then the flow's residual, which the game regresses on.
+                    return losses
+                values = replace(values, reward=lagrangian.use_reward * values.reward)
+                if divergence and weight:
+                    held = ratio.detach() if divergence.signed else ratio.detach().clamp(min=LEAST * level)
+                    values = replace(values, reward=values.reward - weight * divergence.slope(held))
+                elif lagrangian.use_reward:
+                    values = bounded(values, self.value_range)
+                return losses | {"bellman": level / self.unit * temporal_difference(values)}
+
+            def sides(self, players: list[Values]) -> tuple[Values, Tensor]:
+                """A penalised Q is a best response, which need not stay near where it stood."""
+                return players[0].zeroed() if lagrangian.primal_weight else players[0], players[1].q
+
+            def game(self) -> Game:
+                penalty, firm = lagrangian.primal_weight, self.unit * self.link.level
+                learned = 0.0 if penalty else self.multiplier_unit * self.multiplier.item()
+                stiffness = (self.slack * self.link.level**2 / firm, firm)
+                if penalty:
+                    stiffness = (NEGLIGIBLE * penalty, self.slack * self.link.level**2 / penalty)
+                return Game(
+                    lambda values, output, change: lagrangian(values, self.link(output), learned + change),
+                    *stiffness,
+                    lambda values, output: self.link(output),
+                )
 
         return LagrangianObjective()
 

@@ -19,6 +19,7 @@ RESPONSE_RATE = 0.2
 class _Minimax(Estimator):
     routes: ClassVar[Routes] = EVERY_MODEL
     reward_options: ClassVar[tuple[str, ...]] = ()
+    has_plain_form: ClassVar[bool] = True
     learns_ratio: ClassVar[bool]
 
     discriminator: Literal["kernel", "network"] = "kernel"
@@ -55,8 +56,11 @@ class _Minimax(Estimator):
         from torch import Tensor
 
         from offline_rl.models.batches import Batch, Scale, ascend, positive_ratio
+        from offline_rl.models.kernels import Basis
         from offline_rl.objectives.evaluation import bellman_error, flow_error, unit_ball_game
+        from offline_rl.objectives.links import Link
         from offline_rl.objectives.values import Values
+        from offline_rl.solvers.implicit import NEGLIGIBLE, Game
         from offline_rl.training.evaluation import EvaluationObjective
 
         learns_ratio = self.learns_ratio
@@ -73,18 +77,22 @@ class _Minimax(Estimator):
 
             def __init__(self) -> None:
                 super().__init__(problem)
+                self.link = Link(self.model.ratio_scale().level, signed=False)
                 if not by_network:
                     size = self.model.kernel(self.model.draw())[0]
                     self.register_buffer("best_response", torch.zeros(size, dtype=self.critic.units.dtype))
 
             def players(self) -> list[Scale]:
                 player = self.model.ratio_scale() if learns_ratio else self.model.value_scale()
+                player = Scale(1.0) if learns_ratio and self.implicit else player
                 unit = 1.0 if learns_ratio else problem.data.reward_scale
                 return [player, Scale(unit, 0.0, unit)] if by_network else [player]
 
             def ratio(self, players: list[Values]) -> Tensor | None:
                 if not learns_ratio:
                     return None
+                if self.implicit:
+                    return self.link(players[0].q)
                 return players[0].q if self.model.whole_log else positive_ratio(players[0].q)
 
             def error(self, player: Values, discriminator: Values) -> Tensor:
@@ -100,6 +108,33 @@ class _Minimax(Estimator):
                 own = players[1]
                 worst = replace(own, q=ascend(own.q), next_q=ascend(own.next_q), start=ascend(own.start))
                 return {"minimax": unit_ball_game(self.error(players[0], worst), worst, worst.q)}
+
+            def conditions(self, players: list[Values]) -> dict[str, Tensor]:
+                """No discriminator finds an error once η meets the flow equation, or Q Bellman's."""
+                ratio = self.ratio(players)
+                if ratio is None:
+                    return {"bellman": self.bounded_td(players[0])}
+                return {"flow": self.flow_condition(players[0], ratio)}
+
+            def fixed_features(self) -> Basis | None:
+                return None if by_network or learns_ratio else self.model.kernel_basis()
+
+            def sides(self, players: list[Values]) -> tuple[Values, Tensor]:
+                """The discriminator starts from 0. MWL's changes its sign, to be the minimiser."""
+                own, nothing = players[0], players[0].zeroed()
+                return (nothing, own.q) if learns_ratio else (own, nothing.q)
+
+            def game(self) -> Game:
+                if not learns_ratio:
+                    return Game(
+                        lambda q, h, _: unit_ball_game(bellman_error(q, h), q, h), self.slack, NEGLIGIBLE
+                    )
+                return Game(
+                    lambda h, output, _: -unit_ball_game(-flow_error(h, self.link(output)), h, h.q),
+                    NEGLIGIBLE,
+                    self.slack * self.link.level**2,
+                    lambda _, output: self.link(output),
+                )
 
             def respond(self, batch: Batch, player: Values) -> Values:
                 """The error is linear in the kernel's weights, so their best response is its gradient."""

@@ -220,6 +220,8 @@ class Fit:
     """It counts nothing after an episode is cut off."""
     matches_default: bool = False
     """On the same model, solved exactly, the default estimator gives the same."""
+    solve: str | None = None
+    """The name of the solve that made the estimate, where other objectives can share it."""
     q_is_value: bool = False
     """``q`` stands for the policy's Q, and not for a multiplier."""
     reports_ratios: bool = True

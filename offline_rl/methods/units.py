@@ -22,6 +22,7 @@ DIFFERENCES = (
     "conservative_gap",
     "heldout_bellman_residual",
     "heldout_flow_residual",
+    "late_drift",
     "model_spread",
 )
 

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from offline_rl.data.transitions import Transitions
 from offline_rl.mdp.chain import per_step
+from offline_rl.models.kernels import Basis
 from offline_rl.networks.actors import Actor, Barred
 from offline_rl.networks.critic import Critic
 from offline_rl.networks.layers import Network
@@ -143,6 +144,10 @@ class EvaluationModel(TrainableModel):
     @abstractmethod
     def kernel(self, batch: Batch) -> tuple[int, Callable[[Tensor], Values]]:
         """The size of a basis that is orthonormal under d^D, and the function of given weights."""
+
+    def kernel_basis(self) -> Basis | None:
+        """The features of ``kernel`` on the CPU, where they are not a table's."""
+        return None
 
     def target_values(self, critic: Critic, batch: Batch, semi_gradient: bool = False) -> list[Values]:
         assert batch.target is not None

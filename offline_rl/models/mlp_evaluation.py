@@ -1,5 +1,6 @@
 """``model=mlp`` for evaluation: batches with the target's choices, and a kernel discriminator."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 
@@ -75,6 +76,9 @@ class EvaluationNetworks(NetworkModel, EvaluationModel):
             return self.pack(batch, logged @ raw, batch.expect(following @ raw), start @ raw)
 
         return whitening.shape[1], function
+
+    def kernel_basis(self) -> KernelBasis:
+        return copy.copy(self._kernel[0]).to(torch.device("cpu"))
 
     @cached_property
     def _kernel(self) -> tuple[KernelBasis, Tensor]:

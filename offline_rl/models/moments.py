@@ -78,6 +78,8 @@ class Moments:
     start_mass: Array
     start: Array
     """Σ φ(s₀, π). The last entry holds the starts that belong to no block."""
+    outflow: Array | None = None
+    """E[η (φ − γPφ)] of a given ratio."""
 
 
 def instruments(log: EncodedLog, basis: Basis, gamma: float, fenchel: bool) -> Iterator[tuple[slice, Array]]:
@@ -95,10 +97,11 @@ def accumulate(
     blocks: Blocks,
     fenchel: bool,
     kept: list[tuple[Array, Array]] | None = None,
+    ratios: Array | None = None,
 ) -> Moments:
     """Rows whose ``emphasis`` is 0 are skipped. ``kept`` receives the others, with their ψ."""
     data, size = log.data, basis.size
-    gram = np.zeros((size, size))
+    gram, outflow = np.zeros((size, size)), np.zeros(size)
     flow, reward = np.zeros((blocks.count, size, size)), np.zeros((blocks.count, size))
     root = np.sqrt(data.mass * emphasis)
     for block in range(blocks.count):
@@ -109,6 +112,8 @@ def accumulate(
             shifted = log.shifted(basis, rows, gamma, logged)
             if kept is not None:
                 kept.append((rows, shifted.copy() if fenchel else logged.astype(np.float32)))
+            if ratios is not None:
+                outflow += (data.mass[rows] * ratios[rows]) @ shifted
             logged *= root[rows, None]
             shifted *= root[rows, None]
             tested = shifted if fenchel else logged
@@ -126,4 +131,4 @@ def accumulate(
         np.add.at(start, start_block[part], data.start_mass[part, None] * features)
     mass = np.bincount(blocks.rows, data.mass, blocks.count)
     start_mass = np.bincount(start_block, data.start_mass, blocks.count + 1)
-    return Moments(blocks, gram, mass, flow, reward, start_mass, start)
+    return Moments(blocks, gram, mass, flow, reward, start_mass, start, None if ratios is None else outflow)

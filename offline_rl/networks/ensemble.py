@@ -17,7 +17,7 @@ class Ensemble(nn.Module):
 
     def __init__(self, build: Builder, inputs: int, outputs: int, members: int) -> None:
         super().__init__()
-        self.inputs = inputs
+        self.inputs, self._outputs = inputs, outputs
         self.members = nn.ModuleList(_checked(build, inputs, outputs) for _ in range(members))
 
     def forward(self, inputs: Tensor, frozen: bool = False) -> Tensor:
@@ -42,6 +42,9 @@ class Ensemble(nn.Module):
     def hidden(self, inputs: Tensor) -> Tensor:
         """Each member's outputs, beside whatever enters the last ``nn.Linear`` that it calls."""
         return torch.stack([_last_features(member, inputs) for member in self.members])
+
+    def outputs_of(self, hidden: Tensor) -> Tensor:
+        return hidden[..., -self._outputs :]
 
 
 def _last_features(network: nn.Module, inputs: Tensor) -> Tensor:

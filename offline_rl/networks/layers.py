@@ -57,6 +57,10 @@ class Perceptrons(nn.Module):
             activity = functional.silu(activity) if self.smooth else activity.relu_()
         return activity
 
+    def outputs_of(self, hidden: Tensor) -> Tensor:
+        weight, bias = self.layers[-1]
+        return torch.baddbmm(bias.mT, weight.mT, hidden.mT).mT
+
     def forward(self, inputs: Tensor, frozen: bool = False) -> Tensor:
         """``inputs`` are shared, or one set a member. With ``frozen``, no gradient reaches the weights."""
         layers = self._layers(frozen)

@@ -73,6 +73,14 @@ def temporal_difference(values: Values) -> Tensor:
     return values.mean((values.q - backup).square()) / 2
 
 
+def flow_difference(output: Values, ratio: Tensor, arriving: Tensor) -> Tensor:
+    """E_D[η u] − (1−γ) E[u₀] − γ E_D[η_old Pu], for the output u that η is a rising function of.
+
+    Its gradient in u is the flow equation's residual. ``ratio`` and ``arriving`` carry no gradient.
+    """
+    return output.mean(ratio * output.q - output.gamma * arriving * output.next_q) - output.start_term
+
+
 def bounded(values: Values, value_range: tuple[float, float]) -> Values:
     """Backups that stay within what the rewards allow, which keeps a network from running away."""
     low, high = value_range

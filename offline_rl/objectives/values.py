@@ -55,3 +55,8 @@ class Values:
 
     def detach(self) -> "Values":
         return replace(self, q=self.q.detach(), next_q=self.next_q.detach(), start=self.start.detach())
+
+    def zeroed(self) -> "Values":
+        """The same rows, for the function 0."""
+        nothing = self.q.new_zeros(self.q.shape)
+        return replace(self, q=nothing, next_q=nothing, start=nothing.new_zeros(()))

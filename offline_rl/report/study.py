@@ -93,6 +93,18 @@ def remarks(runs: Runs) -> list[str]:
         for key in CONTENTS
         if key in runs.params
     ]
+    lines += _shared_solves(runs.finished)
     if (versions := about["code_version"].nunique()) > 1:
         lines.append(f"The runs come from {versions} versions of the code.")
     return lines
+
+
+def _shared_solves(runs: Runs) -> list[str]:
+    """A run's ``method`` is "name (model: solve)" where other objectives can have the same solve."""
+    methods = runs.about.reindex(columns=["method"])["method"].dropna().astype(str)
+    named = methods.str.extract(r"^(?P<name>.+) \((?P<solve>\w+: .+)\)$").dropna().drop_duplicates()
+    return [
+        f"{', '.join(sorted(names))} share one solve ({solve}), so their rows are no independent evidence."
+        for solve, names in named.groupby("solve")["name"]
+        if len(names) > 1
+    ]

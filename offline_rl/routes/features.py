@@ -10,12 +10,15 @@ from offline_rl.models.kernels import KernelBasis
 from offline_rl.routes.linear import (
     Form,
     Member,
+    Solved,
     combine,
     default_ridge,
     emphasis_from,
     shares_of,
-    solve_member,
+    solve_pilot,
 )
+from offline_rl.routes.linked import solve_linked
+from offline_rl.routes.shared_solves import REUSED, Ensemble, once_in_a_sweep
 
 MOST_KERNELS = 500
 
@@ -32,18 +35,16 @@ SETTLED = 0.03
 class _Fits:
     """The pilots and members so far."""
 
-    def __init__(self, problem: Problem, fenchel: bool) -> None:
-        self._fenchel = fenchel
+    def __init__(self, problem: Problem, form: Form) -> None:
+        self._form = form
         self._problem, self._rng = problem, np.random.default_rng([problem.spec.seed, 7])
-        rows = len(problem.data)
-        self.kernels = problem.spec.model.features or int(np.clip(rows // 20, 16, MOST_KERNELS))
-        self.ridge = default_ridge(problem)
-        self.most_members = 2 if rows > LARGE_LOG else 3
-        self.pilots: list[Member] = []
-        self.members: list[Member] = []
+        self.kernels, self.ridge = _kernels(problem), default_ridge(problem)
+        self.most_members = 2 if len(problem.data) > LARGE_LOG else 3
+        self.pilots: list[Solved] = []
+        self.members: list[Solved] = []
 
     @property
-    def all(self) -> list[Member]:
+    def all(self) -> list[Solved]:
         return self.pilots + self.members
 
     def add(self, pilot: bool) -> None:
@@ -55,36 +56,61 @@ class _Fits:
         centers = rng.choice(len(data), max(int(size * self.kernels), 4), p=chances / chances.sum())
         basis, ridge = KernelBasis(problem.log.pairs(centers), rng), stiffness * self.ridge
         if pilot:
-            self.pilots.append(solve_member(problem, basis, emphasis, ridge, pilot=rng))
+            self.pilots.append(solve_pilot(problem, basis, emphasis, ridge, rng))
+        elif self._form.linked:
+            self.members.append(solve_linked(problem, basis, emphasis, ridge, self._form))
         else:
-            self.members.append(solve_member(problem, basis, emphasis, ridge, fenchel=self._fenchel))
+            self.members.append(Member(problem, basis, emphasis, ridge, problem.blocks, self._form).solved())
         problem.observer.advance(len(self.all), len(PILOTS) + self.most_members)
 
     @property
     def settled(self) -> bool:
         """Whether each fit has agreed with the one before."""
-        values, data = np.array([each.solution.value for each in self.all]), self._problem.data
+        values, data = np.array([each.value for each in self.all]), self._problem.data
         if len(values) < 2:
             return False
         # The second scale keeps an offset in the rewards from hiding a difference.
         scale = min(abs(values[-1]), data.reward_scale * data.horizon(self._problem.gamma))
         return bool(np.abs(np.diff(values)).max() <= SETTLED * scale)
 
-    def spread(self, fits: Sequence[Member]) -> float:
-        shares, values = shares_of(fits, self._problem.data.mass), [each.solution.value for each in fits]
+    def spread(self, fits: Sequence[Solved]) -> float:
+        shares, values = shares_of(fits, self._problem.data.mass), [each.value for each in fits]
         return float(np.sqrt(shares @ (values - shares @ values) ** 2 * len(fits) / (len(fits) - 1)))
 
 
-def fit_features(problem: Problem, form: Form) -> Fit:
-    fits = _Fits(problem, form.fenchel)
+def _solve(problem: Problem, form: Form) -> Ensemble:
+    fits = _Fits(problem, form)
     while len(fits.pilots) < len(PILOTS) and not fits.settled:
         fits.add(pilot=True)
     fits.add(pilot=False)
     while len(fits.members) < fits.most_members and not fits.settled:
         fits.add(pilot=False)
-    fit = combine(problem, fits.members, form)
     # A lone member can only be held against the last pilot.
-    spread = fits.spread(fits.all[-max(len(fits.members), 2) :])
-    settings: dict[str, object] = {"model.features": fits.kernels, "model.ridge": fits.ridge}
-    measures = fit.measures | {"model_spread": spread}
-    return replace(fit, measures=measures, settings=settings, matches_default=not form.fenchel)
+    return Ensemble(fits.members, fits.spread(fits.all[-max(len(fits.members), 2) :]))
+
+
+def _kernels(problem: Problem) -> int:
+    return problem.spec.model.features or int(np.clip(len(problem.data) // 20, 16, MOST_KERNELS))
+
+
+def _title(problem: Problem, form: Form) -> str:
+    """Objectives with the same title have the same solve."""
+    chosen, name = problem.spec.algorithm.divergence_in_use, "linear"
+    if chosen and form.curved:
+        name = " ".join([chosen.name, *map(str, chosen.arguments.values())])
+    signed = form.divergence is None or form.divergence.signed
+    words = ["normalised"] * form.normalize + ["positive"] * (form.positive and signed)
+    return " ".join([*words, name, "Fenchel dual" if form.fenchel else "minimax"])
+
+
+def fit_features(problem: Problem, form: Form) -> Fit:
+    ensemble = once_in_a_sweep(problem, form, lambda: _solve(problem, form))
+    fit = combine(problem, ensemble.members, form)
+    return replace(
+        fit,
+        measures=fit.measures | {"model_spread": ensemble.spread},
+        settings={"model.features": _kernels(problem), "model.ridge": default_ridge(problem)},
+        notes=(REUSED,) * ensemble.reused,
+        solve=_title(problem, form),
+        matches_default=not (form.fenchel or form.linked or form.normalize),
+    )

@@ -47,6 +47,7 @@ def fit_finite(problem: Problem, solve: Callable[[FiniteModel], Fit], biased: bo
         refit=refit,
         residuals=residuals,
         matches_default=True,
+        solve="exact value" if neighbors and not biased else None,
     )
 
 

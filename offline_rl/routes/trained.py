@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -14,10 +15,19 @@ from offline_rl.models.batches import Batch
 from offline_rl.models.mlp import NetworkModel
 from offline_rl.networks.randomness import seeded
 from offline_rl.routes import finite
-from offline_rl.routes.last_layer import solve_last_layer
+from offline_rl.routes.last_layer import sampled_last_layer, solve_last_layer
 from offline_rl.routes.linear import Form
+from offline_rl.routes.own_saddle import own_players
 from offline_rl.training.evaluation import EvaluationObjective
 from offline_rl.training.loop import train
+from offline_rl.training.objective import Objective
+
+BEFORE = "estimate_before_last_layer"
+SHARED_POINTS, OWN_POINTS = 5, 15
+"""Of a curve. Each costs a pass over the log, or a solve."""
+
+LATE = 0.7
+"""From this share of the updates on, the estimate should have settled."""
 
 
 def fit_trained(objective: EvaluationObjective, form: Form) -> Fit:
@@ -44,18 +54,61 @@ def _on_table(objective: EvaluationObjective) -> Fit:
 
 
 def _on_networks(objective: EvaluationObjective, form: Form) -> Fit:
+    problem, steps = objective.problem, objective.schedule.steps
+
+    @lru_cache(maxsize=1)
+    def answer(updates: int) -> Fit:
+        return _shared(objective, form) if objective.shared else _own(objective)
+
+    def finish(report: dict[str, float]) -> dict[str, float]:
+        if objective.shared and objective.updates < steps:
+            return {"estimate": sampled_last_layer(problem, objective.critic), BEFORE: report["estimate"]}
+        fit = answer(objective.updates)
+        before = {BEFORE: fit.measures[BEFORE]} if BEFORE in fit.measures else {}
+        return {"estimate": fit.estimate, **before, **({} if objective.shared else fit.read_outs)}
+
+    objective.finish, objective.report_points = finish, SHARED_POINTS if objective.shared else OWN_POINTS
+    settings = train(objective).settings
+    with torch.no_grad():
+        fit = answer(objective.updates)
+    late = [value for updates, value in objective.estimates.items() if updates >= LATE * objective.updates]
+    drift = {"late_drift": max(late) - min(late)} if len(late) > 1 and not objective.shared else {}
+    return replace(fit, measures=fit.measures | drift, settings=settings)
+
+
+def _as_trained(objective: EvaluationObjective) -> Fit:
+    """The networks' own read-outs, with the headline's taken over the whole log."""
     problem, model, data = objective.problem, objective.model, objective.problem.data
     assert isinstance(model, NetworkModel)
-    trained = train(objective)
-    estimate, read_outs, ratios = trained.estimate, trained.measures, None
-    if "dual" in read_outs:
-        ratios = _over_rows(model, lambda rows: objective.ratio(model.target_values(objective.critic, rows)))
-        estimate = read_outs["dual"] = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
-    if not problem.spec.solver.last_layer:
-        return Fit(estimate, read_outs, ratios, settings=trained.settings)
-    solved = solve_last_layer(problem, objective.critic, ratios, form)
-    measures = solved.measures | {"estimate_before_last_layer": estimate}
-    return replace(solved, measures=measures, settings=trained.settings, refit=None)
+    players, read_outs = partial(model.target_values, objective.critic), Objective.measure(objective)
+    estimate = read_outs.pop("estimate")
+    if "dual" not in read_outs:
+        return Fit(estimate, read_outs, q=_over_rows(model, lambda rows: players(rows)[0].q))
+    ratios = _over_rows(model, lambda rows: objective.ratio(players(rows)))
+    estimate = read_outs["dual"] = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
+    mass = float(data.mass @ (ratios * data.lifetime_mass(problem.gamma)))
+    return Fit(estimate, read_outs, ratios, measures={"mass_error": abs(mass - 1)})
+
+
+def _shared(objective: EvaluationObjective, form: Form) -> Fit:
+    trained = _as_trained(objective)
+    solved = solve_last_layer(objective.problem, objective.critic, trained.ratios, form)
+    measures = solved.measures | {BEFORE: trained.estimate}
+    return replace(solved, measures=measures, refit=None, solve="linear minimax on the last layer")
+
+
+def _own(objective: EvaluationObjective) -> Fit:
+    game = objective.game() if objective.implicit else None
+    if game is None:
+        return _as_trained(objective)
+    problem, players = objective.problem, own_players(objective, game)
+    read_outs = dict(players.read_outs)
+    estimate = read_outs.pop("estimate")
+    if players.ratios is not None:
+        paid = problem.data.mass @ (players.ratios * problem.data.rewards)
+        estimate = read_outs["dual"] = float(paid) / per_step(problem.gamma)
+    measures = {BEFORE: Objective.measure(objective)["estimate"], "unsolved": float(not players.solved)}
+    return Fit(estimate, read_outs, players.ratios, players.q if objective.has_q else None, measures=measures)
 
 
 def _over_rows(model: NetworkModel, function: Callable[[Batch], Tensor | None]) -> Array:

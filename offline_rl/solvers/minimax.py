@@ -21,6 +21,8 @@ class LinearSolution:
 
     q: Array
     ratio: Array
+    multiplier: Array
+    """The Q that holds the ratio to the flow equation."""
     flow: Array
     reward: Array
     start: Array
@@ -35,10 +37,13 @@ class LinearMinimax:
 
     Its multiplier is the ratio, so the dual and primal read-outs agree. Solving Aw = b outright
     (LSTD) instead can be off by any amount, because off-policy A may be nearly singular.
+    With ``normalize`` the last feature, a constant, is Q's λ: it has no ridge, so the ratio's mass is exact.
     """
 
-    def __init__(self, moments: Moments, gamma: float, ridge: float) -> None:
-        self._gamma = gamma
+    def __init__(
+        self, moments: Moments, gamma: float, ridge: float, normalize: bool = False, stiffness: float = 1.0
+    ) -> None:
+        self._gamma, self._normalize = gamma, normalize
         spectrum, directions = np.linalg.eigh(moments.gram)
         kept = spectrum > SMALLEST_EIGENVALUE
         self.whitening: Array = directions[:, kept] / np.sqrt(spectrum[kept])
@@ -46,7 +51,11 @@ class LinearMinimax:
         self._moments = replace(moments, flow=flow)
         self._trust = spectrum[kept] / (spectrum[kept] + ridge)
         slowest = (1 - gamma) / 0.01 if gamma < 1 else 1.0
-        self._penalty = OUTER_RIDGE * min(slowest, 1.0) ** 2 * ridge / spectrum[kept]
+        outer = stiffness * OUTER_RIDGE * min(slowest, 1.0) ** 2 * ridge
+        self._penalty = np.diag(outer / spectrum[kept])
+        if normalize:
+            self._penalty -= outer * np.outer(self.whitening[-1], self.whitening[-1])
+        self._ridge = outer
 
     def averages(self, block_weights: Array) -> tuple[Array, Array, Array]:
         """A, b and E[φ₀] in whitened coordinates."""
@@ -63,16 +72,17 @@ class LinearMinimax:
         weights = np.ones(self._moments.blocks.count) if block_weights is None else block_weights
         flow, reward, start = self.averages(weights)
         q, dual = self._normal_equations(flow, np.column_stack([flow.T @ (self._trust * reward), start]))
-        ratio = per_step(self._gamma) * self._trust * (flow @ dual)
-        return LinearSolution(q, ratio, flow, reward, start)
+        multiplier = per_step(self._gamma) * dual
+        return LinearSolution(q, self._trust * (flow @ multiplier), multiplier, flow, reward, start)
 
-    def q_for(self, solution: LinearSolution, reward: Array) -> Array:
-        """The Q of another reward, given as its whitened moments."""
-        source = solution.flow.T @ (self._trust * reward)
-        return np.asarray(self._normal_equations(solution.flow, source[:, None])[0])
+    def correction(self, solution: LinearSolution, multiplier: Array) -> tuple[Array, Array]:
+        """Changes to the ratio that the moments carry, and to its ``multiplier`` (in raw weights)."""
+        assert self._moments.outflow is not None
+        pull = self._ridge * np.append(multiplier[:-1], 0.0 if self._normalize else multiplier[-1])
+        lacking = per_step(self._gamma) * solution.start - (self._moments.outflow + pull) @ self.whitening
+        (change,) = self._normal_equations(solution.flow, lacking[:, None])
+        return self._trust * (solution.flow @ change), change
 
     def _normal_equations(self, flow: Array, sources: Array) -> Array:
         scaled = np.sqrt(self._trust)[:, None] * flow
-        matrix = scaled.T @ scaled
-        matrix[np.diag_indices_from(matrix)] += self._penalty
-        return np.linalg.solve(matrix, sources).T
+        return np.linalg.solve(scaled.T @ scaled + self._penalty, sources).T

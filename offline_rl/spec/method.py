@@ -55,6 +55,8 @@ class Method(Section):
     """Options in the reward's unit. A method that lists them trains on extreme rewards rescaled."""
     bootstraps: ClassVar[bool] = True
     """Whether training feeds its own values back, which nothing bounds at γ = 1."""
+    has_plain_form: ClassVar[bool] = False
+    """Whether it helps its networks' game along, and stops doing so under ``solver.plain``."""
     pools_stages: ClassVar[bool] = True
     """Whether, under a horizon, a logged step may stand at every stage. False if it follows episodes."""
 

@@ -16,6 +16,7 @@ MODELS_OF_KEY = {
     **dict.fromkeys(("model.regressor", "model.rounds"), ("trees",)),
     **dict.fromkeys(("model.hidden", "network"), ("mlp",)),
     **dict.fromkeys(("solver.batch_size", "solver.last_layer", "solver.cuda_graph"), ("mlp",)),
+    "solver.plain": ("mlp",),
 }
 SOLVERS_OF_KEY = {
     **dict.fromkeys(("solver.steps", "solver.learning_rate", "solver.checkpoint_seconds"), ITERATIVE),
@@ -129,6 +130,8 @@ def _idle(spec: Spec, route: Route) -> dict[str, str]:
     if route.model == "auto":
         return dict.fromkeys(("model", "solver", *TRAINING_GROUPS), here) | spec.algorithm.idle(route)
     idle = {"solver.last_layer": here} if spec.learns else {"solver.actor_learning_rate": here}
+    if not spec.algorithm.has_plain_form:
+        idle["solver.plain"] = here
     for group, owners_of, chosen in (
         ("model", MODELS_OF_KEY, route.model),
         ("solver", SOLVERS_OF_KEY, route.solver),

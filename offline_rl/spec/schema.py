@@ -92,6 +92,7 @@ class SolverSpec(Section):
     learning_rate: Positive | None = None
     actor_learning_rate: Positive | None = None
     last_layer: bool = True
+    plain: bool = False
     extragradient: bool = True
     cuda_graph: bool = False
     checkpoint_seconds: NonNegative = 60.0

@@ -104,6 +104,7 @@ class Uploader:
             chosen = [Param(f"chosen.{key}", str(value)) for key, value in result["settings"].items()]
             tags["warning_codes"] = ",".join(warning["code"] for warning in result["warnings"])
             tags["verdict"] = (result["verdict"] or {}).get("code", "")
+            tags["method"] = result.get("method") or ""
             client.log_artifacts(run_id, str(journal.outputs))
             for copy in map(Path, record.get("copies", [])):
                 if copy.is_file() and copy.read_bytes() != (journal.outputs / "result.json").read_bytes():

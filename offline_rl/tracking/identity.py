@@ -41,6 +41,7 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
     del values["force"], values["tracking"]["uri"]
     # At their defaults, newer keys must not set a run apart from the same run of an earlier release.
     values["valuation"] = spec.valuation.model_dump(exclude_defaults=True)
+    values["solver"]["plain"] = spec.solver.plain or None
     values["dataset"]["wide"] = spec.dataset.wide or None
     params = {
         NAMED_BY.get(key, key): str(value) for key, value in flatten(_plain(values)) if value is not None

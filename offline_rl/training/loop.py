@@ -40,7 +40,7 @@ def train(objective: Objective) -> Fit:
         stored = resume.stored()
         if stored and stored["finished"]:
             objective.load_state_dict(stored["state_dict"])
-            objective.updates = stored["global_step"]
+            objective.on_load_checkpoint(stored)
         else:
             trainer = _trainer(objective, resume)
             try:

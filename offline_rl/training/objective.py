@@ -42,6 +42,9 @@ class Objective(LightningModule, ABC):
     saddle = False
     """Whether some player maximises. Momentum feeds a game's rotation, so it is then off."""
 
+    report_points: int | None = None
+    """The most epochs that end with a report, where one is costly."""
+
     default_optimizer = parts.ADAM
     """The class that ``optimizer=auto`` stands for."""
 
@@ -58,6 +61,9 @@ class Objective(LightningModule, ABC):
         """A ``LearningModel`` for a learner, and an ``EvaluationModel`` for an estimator."""
         self.updates = 0
         """``global_step``, in a form that is quick to read."""
+        self.plain = problem.spec.solver.plain
+        self.estimates: dict[int, float] = {}
+        """As reported so far, by the number of updates."""
         self._lagged: list[tuple[nn.Module, nn.Module, float]] = []
         self._latest: dict[str, Tensor] = {}
         self._recent: deque[dict[str, Tensor]] = deque(maxlen=AVERAGED_UPDATES)
@@ -158,9 +164,12 @@ class Objective(LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["previous_gradients"] = self._gradients.previous
+        checkpoint |= {"plain": self.plain, "estimates": self.estimates}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.updates, self._gradients.previous = checkpoint["global_step"], checkpoint["previous_gradients"]
+        # Where a checkpoint does not say, it is from when every game was plain.
+        self.plain, self.estimates = checkpoint.get("plain", True), checkpoint.get("estimates", {})
 
     @property
     def _burst(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import Logger
 
-from offline_rl.solvers.progress import Observer
+from offline_rl.solvers.progress import Observer, curve_due
 from offline_rl.training.objective import Objective
 
 
@@ -48,7 +48,16 @@ class Reports(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         objective = self._objective
+        before, steps = trainer.current_epoch * objective.schedule.epoch, objective.schedule.steps
+        if (
+            before
+            and objective.report_points
+            and not curve_due(before, objective.updates, steps, objective.report_points)
+        ):
+            return
         report = objective.measure()
+        if "estimate" in report:
+            objective.estimates[objective.updates] = report["estimate"]
         module.log_dict(report)
         # Whatever the observer learns of the truth goes to the records, and never to a callback.
         self._observer.inspect(objective.updates, report.get("estimate"), objective.policy)
