@@ -47,7 +47,7 @@ solver:
   learning_rate: null
   actor_learning_rate: null
   last_layer: true # evaluation on mlp: finish by one solve that all objectives share; false gives each its own
-  plain: false # games on mlp: descent-ascent on the objective and nothing else, as papers' baselines do
+  plain: false # games on mlp: plain descent-ascent, as in papers' baselines
   extragradient: true # mirror_prox: false gives plain descent-ascent
   cuda_graph: false
   checkpoint_seconds: 60

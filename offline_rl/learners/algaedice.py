@@ -20,7 +20,14 @@ DAMPING, PENALISED_DAMPING = 10.0, 3.0
 """A saddle game's temporal-difference weight, for rewards of unit spread. A penalty damps it too."""
 LEAST_DAMPED_RATIO = 0.01
 """As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
+FLOW, URGENCY, IMPROVEMENT = 100.0, 10.0, 3.0
+"""Unless the game is plain, each player also descends its own condition for the saddle point, by these."""
 TABLE_STARTS_CLONED = {"algorithm.cloning_steps": "with model=table, which starts as the log's policy"}
+
+
+def _idle(route: Route) -> dict[str, str]:
+    idle = {"solver.plain": "with discrete actions, whose game is plain"} if route.discrete_actions else {}
+    return idle | TABLE_STARTS_CLONED if route.model == "table" else idle
 
 
 class LagrangianPg(Learner):
@@ -28,11 +35,12 @@ class LagrangianPg(Learner):
 
     routes: ClassVar[Routes] = TRAINED
     reward_options: ClassVar[tuple[str, ...]] = ()
+    has_plain_form: ClassVar[bool] = True
 
     cloning_steps: NonNegativeInt | None = None
 
     def idle(self, route: Route) -> dict[str, str]:
-        return dict(TABLE_STARTS_CLONED) if route.model == "table" else {}
+        return _idle(route)
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.routes.planning import valued_afresh
@@ -49,6 +57,7 @@ class Algaedice(Learner):
 
     routes: ClassVar[Routes] = TABLE_OR_MLP
     reward_options: ClassVar[tuple[str, ...]] = ("alpha",)
+    has_plain_form: ClassVar[bool] = True
 
     divergence: DivergenceOption = DivergenceSpec.named("chi2")
     alpha: Positive | None = None
@@ -56,7 +65,7 @@ class Algaedice(Learner):
     cloning_steps: NonNegativeInt | None = None
 
     def idle(self, route: Route) -> dict[str, str]:
-        idle = dict(TABLE_STARTS_CLONED) if route.model == "table" else {}
+        idle = _idle(route)
         return idle | {"algorithm.form": "with solver=exact"} if route.solver == "exact" else idle
 
     def fit(self, problem: Problem) -> Fit:
@@ -83,16 +92,17 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
     import torch
     from torch import Tensor
 
-    from offline_rl.models.batches import Batch, Choices, ascend, positive_ratio
+    from offline_rl.models.batches import Batch, Choices, Scale, ascend, positive_ratio
     from offline_rl.objectives import control
     from offline_rl.objectives.divergences import KullbackLeibler
-    from offline_rl.objectives.evaluation import Lagrangian, bounded, temporal_difference
+    from offline_rl.objectives.evaluation import Lagrangian, bounded, flow_condition, temporal_difference
+    from offline_rl.objectives.links import Link
     from offline_rl.objectives.values import Values
     from offline_rl.training.control import DualityObjective
 
     divergence, data = problem.divergence, problem.data
     lagrangian = Lagrangian(dual_weight=alpha, divergence=divergence)
-    value_range = data.value_range(problem.gamma)
+    value_range, keeps_mass = data.value_range(problem.gamma), not data.terminated.any()
 
     class PolicyGradientObjective(DualityObjective):
         """The policy maximises what Q minimises, by the gradient through its own a′ and a₀."""
@@ -103,18 +113,25 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             super().__init__(problem)
             model = self.model
             q = model.penalised_scale(divergence, alpha) if divergence else model.value_scale()
-            self.critic = model.critic([q, model.ratio_scale()] if with_ratio else [q])
+            ratio = Scale(1.0) if self.helped else model.ratio_scale()
+            self.critic = model.critic([q, ratio] if with_ratio else [q])
+            self.link = Link(model.ratio_scale().level, signed=False)
             self.cloning_steps = 0 if model.whole_log else self.schedule.cloning_steps(cloning_steps)
             self.usual_ratio = model.ratio_scale().level
             damping = PENALISED_DAMPING if divergence else DAMPING
             self.damping = damping * self.usual_ratio / max(data.reward_scale, alpha)
             # On minibatches the critic's level plays the λ of the unbiased form of log-mean-exp.
-            keeps_mass = model.whole_log and float(model.probe().stopping.max()) < 1e-9
-            self.softmax = isinstance(divergence, KullbackLeibler) and keeps_mass
+            lasting = model.whole_log and float(model.probe().stopping.max()) < 1e-9
+            self.softmax = isinstance(divergence, KullbackLeibler) and lasting
+
+        @property
+        def helped(self) -> bool:
+            """With discrete actions the damped game is enough, and the help made CartPole worse."""
+            return not (data.discrete_actions or self.plain)
 
         def players(self, batch: Batch) -> list[Values]:
             states = torch.cat([batch.next_states, batch.starts])
-            actions, weights = self.actor.choose(states, SAMPLED_ACTIONS)
+            actions, weights = self.actor.choose(states, 1 if with_ratio and self.helped else SAMPLED_ACTIONS)
             through = Tensor.detach if self.updates < self.cloning_steps else ascend
             sizes = [len(batch.next_states), len(batch.starts)]
             parts = [None, None] if actions is None else through(actions).split(sizes)
@@ -122,9 +139,12 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             return self.model.values(self.critic, batch, choices)
 
         def solution(self, batch: Batch) -> tuple[Tensor, Values, Tensor]:
-            values, *others = self.players(batch)
+            return self.played(self.players(batch))
+
+        def played(self, players: list[Values]) -> tuple[Tensor, Values, Tensor]:
+            values = players[0]
             if with_ratio:
-                ratio = positive_ratio(others[0].q)
+                ratio = (self.link if self.helped else positive_ratio)(players[1].q)
                 return lagrangian(values, ascend(ratio)), values, ratio
             if self.softmax:
                 return control.log_mean_exp_dual(values, alpha), values, control.softmax_ratio(values, alpha)
@@ -133,10 +153,18 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             return control.regularized_dual(values, divergence, alpha), values, ratio
 
         def losses(self, batch: Batch) -> dict[str, Tensor]:
-            game, values, ratio = self.solution(batch)
+            players = self.players(batch)
+            game, values, ratio = self.played(players)
             losses = {"game": game}
             if with_ratio and not self.model.whole_log:
-                losses["damping"] = self.damping * temporal_difference(self.at_saddle(values, ratio))
+                weight = self.damping * (URGENCY if self.helped else 1)
+                losses["damping"] = weight * temporal_difference(self.at_saddle(values, ratio))
+            if with_ratio and self.helped:
+                flow = flow_condition(players[1], ratio, keeps_mass)
+                losses["critic"] = FLOW * max(data.reward_scale, alpha) * flow
+            if self.helped and self.updates >= self.cloning_steps:
+                # The best policy is greedy in every state. By η alone it improves only where it goes.
+                losses["actor"] = IMPROVEMENT * self.usual_ratio * values.mean(values.next_q)
             if self.updates < self.cloning_steps:
                 # In the game's unit, since Adam remembers this gradient's size when the game takes over.
                 losses["cloning"] = data.reward_scale * self.cloning_loss(batch, batch.weight)

@@ -73,12 +73,19 @@ def temporal_difference(values: Values) -> Tensor:
     return values.mean((values.q - backup).square()) / 2
 
 
-def flow_difference(output: Values, ratio: Tensor, arriving: Tensor) -> Tensor:
-    """E_D[η u] − (1−γ) E[u₀] − γ E_D[η_old Pu], for the output u that η is a rising function of.
+def flow_condition(output: Values, ratio: Tensor, keeps_mass: bool) -> Tensor:
+    """E_D[η u] − (1−γ) E[u₀] − γ E_D[η Pu], for the output u that η is a rising function of.
 
-    Its gradient in u is the flow equation's residual. ``ratio`` and ``arriving`` carry no gradient.
+    With η held fixed, its gradient in u is the flow equation's residual. So it moves the ratio towards
+    (1−γ) d₀π + γP*d, as temporal differences move Q towards its backup.
     """
-    return output.mean(ratio * output.q - output.gamma * arriving * output.next_q) - output.start_term
+    arriving = ratio.detach().clamp(min=0)
+    mass = output.mean(arriving)
+    # The total is the slowest mode, and is known. With terminations only its bound is.
+    if keeps_mass or output.gamma < 1:
+        arriving = arriving / (mass if keeps_mass else mass.clamp(min=1)).clamp(min=1e-6)
+    flow = ratio.detach() * output.q - output.gamma * arriving * output.next_q
+    return output.mean(flow) - output.start_term
 
 
 def bounded(values: Values, value_range: tuple[float, float]) -> Values:

@@ -80,13 +80,7 @@ class EvaluationObjective(Objective):
         return {}
 
     def flow_condition(self, output: Values, ratio: Tensor) -> Tensor:
-        """Moves the ratio towards (1−γ) d₀π + γP*d, as temporal differences move Q towards its backup."""
-        arriving = ratio.detach().clamp(min=0)
-        mass = output.mean(arriving)
-        # The total is the slowest mode, and is known. With terminations only its bound is.
-        if self._keeps_mass or output.gamma < 1:
-            arriving = arriving / (mass if self._keeps_mass else mass.clamp(min=1)).clamp(min=1e-6)
-        return evaluation.flow_difference(output, ratio.detach(), arriving)
+        return evaluation.flow_condition(output, ratio, self._keeps_mass)
 
     def measure(self) -> dict[str, float]:
         with torch.no_grad(), evaluating(self):
