@@ -61,6 +61,21 @@ def _worst_outcomes(runs: Runs) -> float:
     return float(values.nsmallest(max(1, len(values) // 20)).mean())
 
 
+def _seconds_to_settle(runs: Runs, within: float) -> float:
+    """The median CPU time, shared out by updates, after which the curve stays so near the truth."""
+
+    def one(run: str) -> float:
+        curve, truth = runs.history(run, "estimate"), _metric(runs, "true_value")[run]
+        if len(curve) < 2 or np.isnan(truth):
+            return np.nan
+        near = ((curve - truth).abs() <= within * abs(truth)).sort_index()
+        settled = near.index[near[::-1].cummin()[::-1]]
+        share = settled.min() / near.index.max() if len(settled) else np.inf
+        return float(share * _metric(runs, "cpu_seconds")[run])
+
+    return float(pd.Series(map(one, runs.metrics.index), dtype=float).median())
+
+
 STATISTICS: dict[str, Callable[[Runs], float]] = {
     "rmse": lambda runs: _rms(_metric(runs, "error")),
     "rmse_per_step": lambda runs: _rms(_metric(runs, "error") * _per_step(runs)),
@@ -71,6 +86,7 @@ STATISTICS: dict[str, Callable[[Runs], float]] = {
     "median_relative_error": lambda runs: float(_relative_error(runs).median()),
     "largest_relative_error": lambda runs: float(_relative_error(runs).max()),
     "ranking_within_logs": _ranking_within_logs,
+    "seconds_to_10_percent": lambda runs: _seconds_to_settle(runs, 0.1),
     "coverage": lambda runs: _share(runs, _covered(runs)),
     "covered_or_warned": lambda runs: _share(runs, _covered(runs) | _warned(runs)),
     "interval_width": lambda runs: float(

@@ -43,7 +43,7 @@ class LinearMinimax:
     def __init__(
         self, moments: Moments, gamma: float, ridge: float, normalize: bool = False, stiffness: float = 1.0
     ) -> None:
-        self._gamma, self._normalize = gamma, normalize
+        self._gamma = gamma
         spectrum, directions = np.linalg.eigh(moments.gram)
         kept = spectrum > SMALLEST_EIGENVALUE
         self.whitening: Array = directions[:, kept] / np.sqrt(spectrum[kept])
@@ -53,9 +53,10 @@ class LinearMinimax:
         slowest = (1 - gamma) / 0.01 if gamma < 1 else 1.0
         outer = stiffness * OUTER_RIDGE * min(slowest, 1.0) ** 2 * ridge
         self._penalty = np.diag(outer / spectrum[kept])
-        if normalize:
-            self._penalty -= outer * np.outer(self.whitening[-1], self.whitening[-1])
-        self._ridge = outer
+        if normalize:  # What is left of the penalty once λ has taken the best constant.
+            constant = moments.gram[-1] @ self.whitening
+            pull = self._penalty @ constant
+            self._penalty -= np.outer(pull, pull) / (constant @ pull)
 
     def averages(self, block_weights: Array) -> tuple[Array, Array, Array]:
         """A, b and E[φ₀] in whitened coordinates."""
@@ -78,8 +79,8 @@ class LinearMinimax:
     def correction(self, solution: LinearSolution, multiplier: Array) -> tuple[Array, Array]:
         """Changes to the ratio that the moments carry, and to its ``multiplier`` (in raw weights)."""
         assert self._moments.outflow is not None
-        pull = self._ridge * np.append(multiplier[:-1], 0.0 if self._normalize else multiplier[-1])
-        lacking = per_step(self._gamma) * solution.start - (self._moments.outflow + pull) @ self.whitening
+        pull = self._penalty @ (multiplier @ self._moments.gram @ self.whitening)
+        lacking = per_step(self._gamma) * solution.start - self._moments.outflow @ self.whitening - pull
         (change,) = self._normal_equations(solution.flow, lacking[:, None])
         return self._trust * (solution.flow @ change), change
 
