@@ -65,7 +65,9 @@ class Algaedice(Learner):
     cloning_steps: NonNegativeInt | None = None
 
     def idle(self, route: Route) -> dict[str, str]:
-        idle = _idle(route)
+        idle = _idle(route) | (
+            {"solver.plain": "with algorithm.form=saddle"} if self.form == "saddle" else {}
+        )
         return idle | {"algorithm.form": "with solver=exact"} if route.solver == "exact" else idle
 
     def fit(self, problem: Problem) -> Fit:
@@ -126,8 +128,8 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
 
         @property
         def helped(self) -> bool:
-            """With discrete actions the damped game is enough, and the help made CartPole worse."""
-            return not (data.discrete_actions or self.plain)
+            """The help made things worse with discrete actions, and where a penalty damps the game."""
+            return not (data.discrete_actions or self.plain or (with_ratio and divergence))
 
         def players(self, batch: Batch) -> list[Values]:
             states = torch.cat([batch.next_states, batch.starts])
@@ -161,7 +163,7 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
                 losses["damping"] = weight * temporal_difference(self.at_saddle(values, ratio))
             if with_ratio and self.helped:
                 flow = flow_condition(players[1], ratio, keeps_mass)
-                losses["critic"] = FLOW * max(data.reward_scale, alpha) * flow
+                losses["critic"] = FLOW * data.reward_scale * flow
             if self.helped and self.updates >= self.cloning_steps:
                 # The best policy is greedy in every state. By η alone it improves only where it goes.
                 losses["actor"] = IMPROVEMENT * self.usual_ratio * values.mean(values.next_q)

@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import offline_rl
+from offline_rl.assessment import cautions
+from offline_rl.spec.config import compose
 from tests.helpers import codes, constant, evaluate, learn, task
 
 
@@ -147,3 +149,12 @@ def test_without_luck_the_saved_policy_itself_is_valued():
     assert (value["basis"], value["verdict"]) == ("deterministic", "reliable")
     assert value["interval"][0] < result.true_value < value["interval"][1]
     assert result.metrics["predicted_bound"] == result.estimate
+
+
+@pytest.mark.parametrize(("held_out_error", "warnings"), [(1e-5, []), (0.007, ["unsupported"])])
+def test_only_an_all_but_exact_model_may_value_actions_that_the_log_lacks(held_out_error, warnings):
+    """The errors are Pendulum's and HalfCheetah's. On the second, such estimates were 12 to 25% off."""
+    data = offline_rl.load_dataset("pendulum", episodes=2, store=False).transitions
+    measures = {"random_steps": 0, "uncovered_share": 0.15, "heldout_change_error": held_out_error}
+    found = cautions.from_measures(offline_rl.Problem.of(compose({}), data), offline_rl.Fit(-100.0), measures)
+    assert [warning.code for warning in found] == warnings

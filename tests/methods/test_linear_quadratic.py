@@ -38,6 +38,14 @@ def test_cql_without_its_penalty_solves_the_riccati_equation(backup):
     assert 0.95 < result.estimate / simulated_value(result.policy, log.obs_0) < 1.2
 
 
+@pytest.mark.parametrize("algorithm", ["lagrangian_pg", "algaedice"])
+def test_the_policy_games_come_near_the_best_value(algorithm):
+    log = regulator_log()
+    policy = learn(log, algorithm, GAMMA, solver__steps=2000).policy.as_greedy()
+    # Doing nothing would cost three times as much.
+    assert simulated_value(policy, log.obs_0) == pytest.approx(-COST * (log.obs_0**2).mean(), rel=0.15)
+
+
 def simulated_value(policy, starts):
     """With the actor's noise, which costs a little at every step."""
     x, total, rng = starts.to_numpy()[:, None], 0.0, np.random.default_rng(1)
