@@ -126,9 +126,11 @@ def accumulate(
 
     start_block = blocks.starts % (blocks.count + 1)
     start = np.zeros((blocks.count + 1, size))
-    for part in chunks(len(data.starts), CHUNK):
-        features = log.features(basis, log.start_states[part], log.start_choice[part])
-        np.add.at(start, start_block[part], data.start_mass[part, None] * features)
+    weighted = np.flatnonzero(data.start_mass)
+    for part in chunks(len(weighted), CHUNK):
+        own = weighted[part]
+        features = log.features(basis, log.start_states[own], log.start_choice[own])
+        np.add.at(start, start_block[own], data.start_mass[own, None] * features)
     mass = np.bincount(blocks.rows, data.mass, blocks.count)
     start_mass = np.bincount(start_block, data.start_mass, blocks.count + 1)
     return Moments(blocks, gram, mass, flow, reward, start_mass, start, None if ratios is None else outflow)

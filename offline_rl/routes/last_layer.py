@@ -16,7 +16,7 @@ from offline_rl.solvers.minimax import LinearMinimax
 
 MOST_LAST_LAYER_FEATURES = 1_500
 PILOT_RIDGES = (100, 10)
-CURVE_ROWS = 10_000
+CURVE_ROWS, CURVE_STARTS = 10_000, 1_000
 
 
 def _basis(problem: Problem, critic: Critic) -> HiddenBasis:
@@ -49,12 +49,14 @@ def sampled_last_layer(problem: Problem, critic: Critic) -> float:
     data, basis, ridge = problem.data, _basis(problem, critic), linear.default_ridge(problem)
     seen, blocks = np.zeros(len(data)), Blocks.of(data, 1, 0)
     seen[subsample(len(data), CURVE_ROWS, np.random.default_rng(0))] = 1
-    share = float(data.mass @ seen)
+    share, log, starts = float(data.mass @ seen), copy.copy(problem.log), np.zeros(len(data.starts))
+    starts[subsample(len(starts), CURVE_STARTS, np.random.default_rng(0))] = 1
+    log.data = data.reweighted(np.ones(len(data)), starts)
     history = [np.ones(len(data))]
     for stiffness in (*PILOT_RIDGES, 1):
         emphasis, ratios = seen * linear.emphasis_from(history, data.mass * seen / share) / share, 0 * seen
         kept: list[tuple[Array, Array]] = []
-        moments = accumulate(problem.log, basis, problem.gamma, emphasis, blocks, False, kept)
+        moments = accumulate(log, basis, problem.gamma, emphasis, blocks, False, kept)
         game = LinearMinimax(moments, problem.gamma, stiffness * ridge / share)
         solution = game.solve()
         for rows, features in kept:

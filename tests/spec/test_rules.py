@@ -48,7 +48,10 @@ WITHOUT_RATIOS = (
         ({"solver.steps": 10}, "no effect with solver=exact"),
         ({"divergence": "power", "divergence.p": 1}, "above 1"),
         ({"dataset": "pendulum", "model": "table"}, "discrete states"),
-        ({"dataset": "pendulum", "model": "features", "divergence": "kl"}, "chi2 only"),
+        (
+            {"dataset": "pendulum", "model": "features", "algorithm": "gendice", "divergence": "power"},
+            "only with divergence=chi2",
+        ),
         ({"model": "neighbors"}, "needs vectors"),
         ({"dataset.holdout": 0.2}, "no effect"),
         ({"dataset": "file"}, "dataset.path"),
@@ -133,7 +136,8 @@ def test_a_value_steers_the_route_whoever_set_it():
         return choose_route(compose(settings), Shape(False, False), "features").model.name
 
     assert model(preset="mujoco") == model(**{"model.hidden": [8]}) == model(network="layer_norm") == "mlp"
-    assert model(**{"model.k": 5}) == model(divergence="kl") == "neighbors"
+    assert model(**{"model.k": 5}) == model(algorithm="gendice", divergence="power") == "neighbors"
+    assert model(divergence="kl") == "features"
 
 
 def test_a_preset_gives_the_published_settings_and_other_learners_note_what_they_ignore():
