@@ -45,3 +45,13 @@ def as_floats(values: Array) -> Array:
         values.dtype.itemsize <= 2 or not values.size or max(-int(values.min()), int(values.max())) < 2**24
     )
     return values.astype(np.float32 if small else float)
+
+
+def column_range(table: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest. NumPy is slow over short rows, so 256 are folded into one."""
+    whole, columns = len(table) // 256 * 256, table.shape[1]
+    if not (whole and columns and table.flags.c_contiguous):
+        return table.min(axis=0), table.max(axis=0)
+    folded, rest = table[:whole].reshape(-1, 256 * columns), table[whole:]
+    least, most = (np.vstack([each.reshape(256, columns), rest]) for each in (folded.min(0), folded.max(0)))
+    return least.min(axis=0), most.max(axis=0)

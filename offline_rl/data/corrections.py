@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offline_rl.core.arrays import Array, divide
+from offline_rl.core.arrays import Array, column_range, divide
 from offline_rl.data.likeness import thinned
 from offline_rl.data.rows import Rows
 from offline_rl.data.spaces import Labels, Space, Vectors
@@ -54,7 +54,8 @@ def tamed(rows: Rows, reading: Reading, values: Array, space: Space | None, role
     trim = max(len(sample) // 50, 1)
     low, high = sample[trim], sample[-trim - 1]
     reach = np.where(high > low, WILD * (high - low), WILD**3 * np.maximum(np.abs(high), 1))
-    for column in np.flatnonzero((table.min(axis=0) < low - reach) | (table.max(axis=0) > high + reach)):
+    least, most = column_range(table)
+    for column in np.flatnonzero((least < low - reach) | (most > high + reach)):
         own = table[:, column]
         wild = (own < low[column] - reach[column]) | (own > high[column] + reach[column])
         if not (wild & reading.keep).any():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offline_rl.core.arrays import Array
+from offline_rl.core.arrays import Array, column_range
 from offline_rl.data.fields import Field, spans
 
 Label = int | str
@@ -165,7 +165,8 @@ class Vectors:
 
     @classmethod
     def around(cls, values: Array) -> "Vectors":
-        return cls(values.min(axis=0).astype(float), values.max(axis=0).astype(float))
+        low, high = column_range(values)
+        return cls(low.astype(float), high.astype(float))
 
     @property
     def size(self) -> int:
