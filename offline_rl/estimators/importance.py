@@ -88,8 +88,7 @@ class StateRatio(Estimator):
         import numpy as np
 
         from offline_rl.core.arrays import divide
-        from offline_rl.mdp.chain import per_step
-        from offline_rl.methods.problem import Fit
+        from offline_rl.methods.problem import Fit, dual_value
         from offline_rl.models.table import Table
         from offline_rl.routes.weights import action_weights
 
@@ -101,6 +100,6 @@ class StateRatio(Estimator):
         corrected = Table(replace(data, weights=data.weights * weights))
         model = corrected.evaluating(corrected.behavior, problem.gamma)
         ratios = model.per_row(model.chain.occupancy / model.mass) * weights
-        value = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
+        value = dual_value(problem, ratios)
         measures = {"unsupported_share": problem.table_model.guessed_share}
         return Fit(value, {"dual": value}, ratios, measures=measures, uses_propensities=True)

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from offline_rl.objectives import evaluation
     from offline_rl.training.evaluation import EvaluationObjective
 
-LEAST = 0.01
-"""As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
-
 
 class Lagrangian(Estimator):
     routes: ClassVar[Routes] = {**EVERY_MODEL, "table": (*BOTH, "mirror_prox")}
@@ -104,6 +101,7 @@ class Lagrangian(Estimator):
         from torch import Tensor, nn
 
         from offline_rl.models.batches import Batch, Scale, ascend, positive_ratio
+        from offline_rl.objectives.divergences import LEAST_DAMPED_RATIO
         from offline_rl.objectives.evaluation import bounded, temporal_difference
         from offline_rl.objectives.links import Link
         from offline_rl.objectives.values import Values
@@ -155,8 +153,8 @@ class Lagrangian(Estimator):
                     return losses
                 values = replace(values, reward=lagrangian.use_reward * values.reward)
                 if divergence and weight:
-                    held = ratio.detach() if divergence.signed else ratio.detach().clamp(min=LEAST * level)
-                    values = replace(values, reward=values.reward - weight * divergence.slope(held))
+                    held = ratio if divergence.signed else ratio.clamp(min=LEAST_DAMPED_RATIO * level)
+                    values = replace(values, reward=values.reward - weight * divergence.slope(held.detach()))
                 elif lagrangian.use_reward:
                     values = bounded(values, self.value_range)
                 return losses | {"bellman": level / self.unit * temporal_difference(values)}

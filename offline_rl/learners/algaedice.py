@@ -18,8 +18,6 @@ SAMPLED_ACTIONS = 4
 """Continuous a′ averaged inside f*, where a single one would bias the objective."""
 DAMPING, PENALISED_DAMPING = 10.0, 3.0
 """A saddle game's temporal-difference weight, for rewards of unit spread. A penalty damps it too."""
-LEAST_DAMPED_RATIO = 0.01
-"""As a share of the log's own ratio. Below it, f′(η) may run to −∞."""
 FLOW, URGENCY, IMPROVEMENT = 100.0, 10.0, 3.0
 """Unless the game is plain, each player also descends its own condition for the saddle point, by these."""
 TABLE_STARTS_CLONED = {"algorithm.cloning_steps": "with model=table, which starts as the log's policy"}
@@ -96,7 +94,7 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
 
     from offline_rl.models.batches import Batch, Choices, Scale, ascend, positive_ratio
     from offline_rl.objectives import control
-    from offline_rl.objectives.divergences import KullbackLeibler
+    from offline_rl.objectives.divergences import LEAST_DAMPED_RATIO, KullbackLeibler
     from offline_rl.objectives.evaluation import Lagrangian, bounded, flow_condition, temporal_difference
     from offline_rl.objectives.links import Link
     from offline_rl.objectives.values import Values

@@ -14,6 +14,7 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels, Vectors
 from offline_rl.data.transitions import Transitions
+from offline_rl.mdp.chain import per_step
 from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.models.encoding import Encoder
 from offline_rl.models.moments import EncodedLog
@@ -274,3 +275,8 @@ def _suited_models(data: Transitions) -> list[str]:
         len({row.tobytes() for row in data.obs[part]}) < few for part in (rows[::8], rows)
     )
     return ["trees"] * suits_trees(data) + ["neighbors" if repeats or len(data) < FEW_ROWS else "features"]
+
+
+def dual_value(problem: Problem, ratios: Array) -> float:
+    """E_D[η r], as a discounted return."""
+    return float(problem.data.mass @ (ratios * problem.data.rewards)) / per_step(problem.gamma)

@@ -16,6 +16,9 @@ LARGEST_RATIO = 1e4
 SMALLEST_RATIO = 1e-14
 """Stands for 0 where f′(0) is −∞. Deterministic targets make such ratios common."""
 
+LEAST_DAMPED_RATIO = 0.01
+"""A backup that holds f′(η) floors η at this share of the log's own ratio. Below it, f′ may run to −∞."""
+
 
 class Divergence(ABC):
     signed = False

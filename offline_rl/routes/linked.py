@@ -12,7 +12,7 @@ import torch
 from offline_rl.core.arrays import Array
 from offline_rl.data.blocks import Blocks
 from offline_rl.mdp.chain import per_step
-from offline_rl.methods.problem import Problem
+from offline_rl.methods.problem import Problem, dual_value
 from offline_rl.models.kernels import Basis
 from offline_rl.objectives.divergences import ChiSquared, Divergence
 from offline_rl.routes.linear import Form, Member, Solved, Standing
@@ -79,7 +79,7 @@ def solve_linked(problem: Problem, basis: Basis, emphasis: Array, ridge: float, 
     ratios = emphasis * link(y)
     if form.normalize:  # The rows that were held back leave the mass a few thousandths off.
         ratios /= data.mass @ (ratios * data.lifetime_mass(problem.gamma))
-    value = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
+    value = dual_value(problem, ratios)
     solved, offset = member.solved(), value - member.solution.value
     # To first order, the value moves with the log as that of the last linear step does.
     return replace(

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from offline_rl.core.arrays import Array, chunks
-from offline_rl.mdp.chain import per_step
-from offline_rl.methods.problem import Fit
+from offline_rl.methods.problem import Fit, dual_value
 from offline_rl.models.batches import Batch
 from offline_rl.models.mlp import NetworkModel
 from offline_rl.networks.randomness import seeded
@@ -85,7 +84,7 @@ def _as_trained(objective: EvaluationObjective) -> Fit:
     if "dual" not in read_outs:
         return Fit(estimate, read_outs, q=_over_rows(model, lambda rows: players(rows)[0].q))
     ratios = _over_rows(model, lambda rows: objective.ratio(players(rows)))
-    estimate = read_outs["dual"] = float(data.mass @ (ratios * data.rewards)) / per_step(problem.gamma)
+    estimate = read_outs["dual"] = dual_value(problem, ratios)
     mass = float(data.mass @ (ratios * data.lifetime_mass(problem.gamma)))
     return Fit(estimate, read_outs, ratios, measures={"mass_error": abs(mass - 1)})
 
@@ -105,8 +104,7 @@ def _own(objective: EvaluationObjective) -> Fit:
     read_outs = dict(players.read_outs)
     estimate = read_outs.pop("estimate")
     if players.ratios is not None:
-        paid = problem.data.mass @ (players.ratios * problem.data.rewards)
-        estimate = read_outs["dual"] = float(paid) / per_step(problem.gamma)
+        estimate = read_outs["dual"] = dual_value(problem, players.ratios)
     measures = {BEFORE: Objective.measure(objective)["estimate"], "unsolved": float(not players.solved)}
     return Fit(estimate, read_outs, players.ratios, players.q if objective.has_q else None, measures=measures)
 
