@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_rl.networks import wide
+from offline_rl.networks import products, wide
 from offline_rl.networks.ensemble import Ensemble
 
 
@@ -46,8 +46,8 @@ class Perceptrons(nn.Module):
             self.biases.append(torch.empty(members, 1, fan_out).uniform_(-bound, bound))
         # A plain list is several times quicker to walk than a ParameterList.
         self.layers: list[tuple[Tensor, Tensor]] = list(zip(self.weights, self.biases, strict=True))
-        self._fused_types = wide.usable_types(smooth)
-        self._wide = bool(self._fused_types) and min(hidden) >= wide.NARROWEST
+        self._products, self._halved = products.quickest(), products.halved()
+        self._wide = min(hidden) >= wide.NARROWEST
 
     def hidden(self, inputs: Tensor, frozen: bool = False) -> Tensor:
         return self._hidden(self._layers(frozen)[:-1], inputs)
@@ -73,19 +73,18 @@ class Perceptrons(nn.Module):
 
     def _through(self, layers: list[tuple[Tensor, Tensor]], inputs: Tensor) -> Tensor:
         weight, bias = layers[-1]
-        only_values = not torch.is_grad_enabled() and inputs.dim() == 2 and inputs.is_cpu
-        if only_values and (self._wide or (self._fused_types and len(inputs) >= wide.FEWEST_ROWS)):
-            return wide.infer(inputs, layers, self.smooth)
-        if self._wide and inputs.is_cpu:
-            return wide.forward(inputs.expand(len(weight), -1, -1), layers, self.smooth)
+        if inputs.is_cpu and (self._wide or inputs.shape[-2] >= wide.FEWEST_ROWS):
+            if inputs.dim() == 2 and not torch.is_grad_enabled():
+                return wide.infer(inputs, layers, self.smooth, self._products)
+            return wide.forward(inputs.expand(len(weight), -1, -1), layers, self.smooth, self._products)
         outputs: Tensor = _OutputLayer.apply(self._hidden(layers[:-1], inputs), weight, bias)  # type: ignore[no-untyped-call]
         return outputs
 
     @torch.no_grad()
     def rough(self, inputs: Tensor, halved: bool = True) -> Tensor:
         """``forward`` without a graph. ``halved`` keeps about three digits, and may be much quicker."""
-        if self._fused_types and inputs.is_cpu:
-            return wide.infer(inputs, self.layers, self.smooth, self._fused_types[-1 if halved else 0])
+        if halved and self._halved and inputs.is_cpu:
+            return wide.infer(inputs, self.layers, self.smooth, self._halved, halved=True)
         return self.forward(inputs)
 
     def finite(self, member: int) -> bool:

@@ -1,15 +1,25 @@
 import pytest
 import torch
 
+from offline_rl.networks import products
 from offline_rl.networks.layers import Perceptrons
 
 
+@pytest.fixture(params=["Intel Xeon", "AMD EPYC"])
+def maker(request, monkeypatch):
+    real = torch.cpu.get_capabilities()
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {**real, "cpu_name": request.param})
+    fused = request.param == "AMD EPYC" and real.get("avx2", False)
+    assert isinstance(products.quickest(), products.FusedProducts) == fused
+
+
+@pytest.mark.parametrize("outputs", [1, 3, 40])
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("hidden", [[128, 160], [24]], ids=str)
 @pytest.mark.parametrize(("members", "smooth"), [(1, False), (2, False), (3, True)])
-def test_every_fast_path_matches_plain_torch(frozen, hidden, members, smooth):
+def test_every_fast_path_matches_plain_torch(maker, outputs, frozen, hidden, members, smooth):
     torch.manual_seed(0)
-    network = Perceptrons(5, hidden, 3, members, smooth)
+    network = Perceptrons(5, hidden, outputs, members, smooth)
     inputs = torch.randn(1700, 5, requires_grad=True)
     weight, bias = network.layers[-1]
     plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
@@ -26,7 +36,7 @@ def test_every_fast_path_matches_plain_torch(frozen, hidden, members, smooth):
 
 
 @pytest.mark.parametrize("operator", [None, lambda rows, weight, *_: 2 * rows @ weight.T])
-def test_networks_work_where_the_private_operator_is_gone_or_has_changed(operator, monkeypatch):
+def test_networks_work_where_the_private_operator_is_gone_or_has_changed(maker, operator, monkeypatch):
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
     network, inputs = Perceptrons(5, [128, 128], 3, 2, False), torch.randn(1100, 5)
     weight, bias = network.layers[-1]
