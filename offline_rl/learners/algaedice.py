@@ -154,6 +154,9 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             ratio = control.regularized_ratio(values, divergence, alpha)
             return control.regularized_dual(values, divergence, alpha), values, ratio
 
+        def branches(self) -> bool:
+            return self.updates < self.cloning_steps
+
         def losses(self, batch: Batch) -> dict[str, Tensor]:
             players = self.players(batch)
             game, values, ratio = self.played(players)

@@ -136,10 +136,14 @@ class Cql(Learner):
             def penalty(self) -> float:
                 return float(self.tuned_alpha)
 
+            def branches(self) -> bool:
+                """Whether the policy still imitates the log."""
+                return self.updates < (options.cloning_steps or 0)
+
             def losses(self, batch: Batch) -> dict[str, Tensor]:
                 losses = self.critic_losses(batch)
                 if isinstance(self.actor, SoftActor):
-                    losses["actor"] = self.actor.loss(batch, self.updates < (options.cloning_steps or 0))
+                    losses["actor"] = self.actor.loss(batch, cloning=self.branches())
                 return losses
 
             def critic_losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -105,13 +105,17 @@ class Td3Bc(Learner):
                     self.next_actions = self.model.tensor(following[:, None])
                     self.next_weights = self.model.tensor(options.critic_weight * data.continued)
 
+            def branches(self) -> bool:
+                """Whether the policy moves at this update."""
+                return (self.updates + 1) % options.actor_delay == 0
+
             def resting(self) -> list[nn.Parameter]:
-                return self.actor_parameters() if (self.updates + 1) % options.actor_delay else []
+                return [] if self.branches() else self.actor_parameters()
 
             def losses(self, batch: Batch) -> dict[str, Tensor]:
                 errors = self.critic.at(batch.states, batch.actions) - self.backup(batch)
                 losses = {"bellman": errors.square().sum(0) @ batch.weight / 2}
-                if (self.updates + 1) % options.actor_delay == 0:
+                if self.branches():
                     losses["policy"] = anchored_ascent(
                         self.actor, batch, lambda actions: self.critic.first(batch.states, actions), pull
                     )

@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -23,6 +23,7 @@ from offline_rl.training import parts
 from offline_rl.training.adam import Adam
 from offline_rl.training.capture import replay_captured
 from offline_rl.training.gradients import Gradients
+from offline_rl.training.replayed_gradients import ReplayedGradients, is_transparent
 from offline_rl.training.settings import Schedule, model_for, schedule
 
 SomeModule = TypeVar("SomeModule", bound=nn.Module)
@@ -100,6 +101,10 @@ class Objective(LightningModule, ABC):
         """Those that sit this update out. Any other that no loss reaches still moves by its momentum."""
         return []
 
+    def branches(self) -> Hashable:
+        """What ``losses`` and ``resting`` decide by the number of updates. Only built-in classes need say."""
+        return None
+
     def after_update(self) -> None:
         """Whatever else moves without a gradient."""
 
@@ -122,9 +127,9 @@ class Objective(LightningModule, ABC):
 
     def differentiate(self) -> Tensor:
         """Give every parameter its gradient on a fresh batch. Returns the total loss."""
-        losses = self.losses(self.model.draw())
-        self._gradients.assign(losses, self.resting())
-        return self._noted(losses)
+        if self._replay:
+            return self._noted(self._replay(self.branches(), self.schedule.steps - self.updates))
+        return self._noted(self._differentiated())
 
     def finish_update(self) -> None:
         with torch.no_grad():
@@ -217,6 +222,16 @@ class Objective(LightningModule, ABC):
         else:
             for _ in range(count):
                 update(self.differentiate)
+
+    def _differentiated(self) -> dict[str, Tensor]:
+        losses = self.losses(self.model.draw())
+        self._gradients.assign(losses, self.resting())
+        return losses
+
+    @cached_property
+    def _replay(self) -> ReplayedGradients | None:
+        suits = self.device.type == "cpu" and not self.model.whole_log and is_transparent(self)
+        return ReplayedGradients(self, self._differentiated) if suits else None
 
     def _noted(self, losses: dict[str, Tensor]) -> Tensor:
         if not isinstance(losses, dict) or not losses:
