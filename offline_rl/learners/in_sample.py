@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from offline_rl.spec.method import TRAINED, Learner, Route, Routes
@@ -39,7 +40,7 @@ class InSample(Learner):
         when = f"with algorithm.extraction={extraction} on such actions"
         if not climbs:
             idle["algorithm.reach"] = when
-        if climbs or extraction == "ratio":
+        if extraction == "ratio":
             idle["algorithm.temperature"] = when
         return idle
 
@@ -58,7 +59,7 @@ class InSample(Learner):
         chosen = {
             "extraction": self._extraction(problem.route),
             "target_rate": self.target_rate or target_rate(problem),
-            "reach": self.reach or (default_reach(problem.data) if climbs else None),
+            "reach": self.reach or (default_reach(problem.data, in_sample=True) if climbs else None),
         }
         return self.model_copy(update=chosen)
 
@@ -116,9 +117,11 @@ class InSample(Learner):
                     gain = (actor.logits(batch.states).softmax(1) * (q - q.mean(1, keepdim=True))).sum(1)
                     return self.cloning_loss(batch, batch.weight) - batch.weight @ gain
                 assert options.reach
+                # Where the log mixes policies, its plain mean action lies between them, and is no anchor.
+                weights = batch.weight * advantage_weight(advantage, temperature)
                 return anchored_ascent(
                     actor,
-                    batch,
+                    replace(batch, weight=weights / weights.sum().clamp(min=1e-30)),
                     lambda actions: self.lagged.at(batch.states, actions).amin(0),
                     pull_within(options.reach),
                 )

@@ -83,6 +83,8 @@ class Td3Bc(Learner):
         # TD3+BC averages the squared distance over the action's dimensions, where ReBRAC sums it.
         weight = 1 / (options.alpha * data.action_space.size) if options.alpha else options.actor_weight
         pull = pull_against(weight) if weight else pull_within(options.reach or 1.0)
+        # The papers' balances keep the papers' backup.
+        highest = None if weight else data.value_range(problem.gamma)[1]
 
         class Td3BcObjective(GreedyObjective):
             """Twin critics are fitted to r + γ min Q̄(s′, ã), with ã the lagged policy's action plus noise.
@@ -127,6 +129,8 @@ class Td3Bc(Learner):
                 noise = (options.target_noise * torch.randn_like(actions)).clamp(-clip, clip)
                 actions = (actions + noise).clamp(-1, 1)
                 value = self.lagged.at(batch.next_states, actions).amin(0)
+                if highest is not None:
+                    value.clamp_(max=highest)
                 if options.critic_weight:
                     distance = (actions - self.next_actions[batch.rows]).square().sum(2)[:, 0]
                     value -= self.next_weights[batch.rows] * distance

@@ -23,9 +23,12 @@ def action_freedom(data: Transitions) -> float:
     return min(3 * float(np.mean(residuals**2)), 1.0)
 
 
-def default_reach(data: Transitions) -> float:
-    """The less a log's actions vary, the less it says about others."""
-    return max(WIDEST_REACH * action_freedom(data) ** 2, LEAST_REACH)
+def default_reach(data: Transitions, in_sample: bool = False) -> float:
+    """The less a log's actions vary, the less it says about others.
+
+    An in-sample critic never backs up the policy's actions, so nothing corrects a policy that strays.
+    """
+    return max(WIDEST_REACH * action_freedom(data) ** (6 if in_sample else 3), LEAST_REACH)
 
 
 def _sketched(pictures: Array, rng: np.random.Generator) -> Array:

@@ -92,6 +92,10 @@ class TrainableModel(ABC):
         average = float(self.data.mass @ self.data.rewards)
         return Scale(unit, average * self.horizon, unit * self.horizon**0.5)
 
+    def control_scale(self) -> Scale:
+        """For the values of a policy that is being improved."""
+        return self.value_scale()
+
     def ratio_scale(self) -> Scale:
         """Starts at the log's own ratio, which is below 1 where episodes terminate."""
         level = per_step(self.gamma) * self.horizon
@@ -110,10 +114,10 @@ class TrainableModel(ABC):
 
     def q_function(self, members: int = 1) -> Critic:
         """Functions of a state and an action, on the scale of the log's values."""
-        return self.critic([self.value_scale()] * members)
+        return self.critic([self.control_scale()] * members)
 
     def value_function(self, members: int = 1) -> Critic:
-        return self.critic([self.value_scale()] * members, of_actions=False)
+        return self.critic([self.control_scale()] * members, of_actions=False)
 
     def values(
         self, critic: Critic, batch: Batch, choices: Choices, semi_gradient: bool = False

@@ -13,9 +13,7 @@ from offline_rl.core.errors import InvalidCombination
 from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Labels, Vectors, positions
 from offline_rl.data.transitions import Transitions
-from offline_rl.models.batches import (
-    LearningModel,
-)
+from offline_rl.models.batches import LearningModel, Scale
 from offline_rl.models.encoding import Scaling
 from offline_rl.models.mlp import NetworkModel, NetworkSettings
 from offline_rl.models.returns import returns_to_go
@@ -26,6 +24,9 @@ from offline_rl.networks.normalized import LayerNormPerceptron
 from offline_rl.policies.forward import Forward, ReluLayers
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.torch_module import TorchModule
+
+CRITIC_UNIT = 3.0
+"""In the reward's spread, times the root of the steps that a value sums."""
 
 
 class LearningNetworks(NetworkModel, LearningModel):
@@ -60,6 +61,16 @@ class LearningNetworks(NetworkModel, LearningModel):
 
     def _target(self, rows: Tensor, starts: Tensor) -> None:
         return None
+
+    def control_scale(self) -> Scale:
+        """With too small a unit the weights must grow, and Q's slope in a continuous action is then noise."""
+        data, plain = self.data, self.value_scale()
+        if data.discrete_actions:
+            return plain
+        # A better policy may last as long as the log's longest episode.
+        steps = max(min(1 / max(1 - self.gamma, 1e-12), data.longest), self.horizon)
+        unit = CRITIC_UNIT * data.reward_scale * steps**0.5
+        return Scale(unit, plain.level, max(plain.level_unit, unit))
 
     def logged_values(self) -> Tensor:
         if self.data.pooled:

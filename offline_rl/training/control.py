@@ -5,18 +5,22 @@ from abc import abstractmethod
 from torch import Tensor
 
 from offline_rl.methods.problem import Problem
-from offline_rl.models.batches import Batch, LearningModel
+from offline_rl.models.batches import Batch, LearningModel, TrainableModel
 from offline_rl.objectives.evaluation import read_outs
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 from offline_rl.training.objective import Objective
+from offline_rl.training.settings import model_for
+
+NARROWEST_CRITIC = 128
+"""Where a policy follows Q's slope in the action, which is small beside Q's variation between states."""
 
 
 class ActorObjective(Objective):
     model: LearningModel
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, model: TrainableModel | None = None) -> None:
+        super().__init__(problem, model)
         self.actor = self.model.actor()
 
     def policy(self) -> Policy:
@@ -30,6 +34,11 @@ class GreedyObjective(ActorObjective):
     """Its policy takes the actor's most likely action."""
 
     stops_diverging = True
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(
+            problem, model_for(problem, 0 if problem.data.discrete_actions else NARROWEST_CRITIC)
+        )
 
     def policy(self) -> Policy:
         return self.model.export(self.actor.network, greedy=True)

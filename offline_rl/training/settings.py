@@ -15,6 +15,7 @@ from offline_rl.training.parts import network_builder
 from offline_rl.training.schedules import stair_length
 
 SMALL_INPUT = 8
+MODEST_ROWS = 250_000
 CLONING_SHARE = 0.1
 """By default a network's policy first imitates the log for this share of the updates."""
 
@@ -50,7 +51,7 @@ def schedule(problem: Problem) -> Schedule:
         defaults = Schedule(int(4000 * horizons), 0.03, 0.03)
     elif not spec.learns:
         defaults = Schedule(int(3000 * horizons), 3e-3, 3e-3)
-    elif is_small(problem):
+    elif is_small(problem) or _is_modest(problem):
         defaults = Schedule(int(10_000 * horizons), 1e-3, 1e-3)
     else:
         defaults = Schedule(int(30_000 * horizons), 5e-4, 3e-4)
@@ -70,7 +71,7 @@ def target_rate(problem: Problem) -> float:
     return 1.0 if problem.route.model == "table" else quick
 
 
-def model_for(problem: Problem) -> TrainableModel:
+def model_for(problem: Problem, narrowest: int = 0) -> TrainableModel:
     """What an objective on this route draws its batches and its networks from."""
     gamma = problem.gamma
     if problem.route.model == "table":
@@ -80,17 +81,23 @@ def model_for(problem: Problem) -> TrainableModel:
         return TrainableTable(table, gamma, table.at_pairs(problem.target.by_state), guess=True)
     if problem.spec.learns:
         kind = PictureNetworks if problem.data.picture else LearningNetworks
-        return kind(problem.data, gamma, network_settings(problem))
+        return kind(problem.data, gamma, network_settings(problem, narrowest))
     return EvaluationNetworks(problem.log, gamma, network_settings(problem))
 
 
-def network_settings(problem: Problem) -> NetworkSettings:
+def network_settings(problem: Problem, narrowest: int = 0) -> NetworkSettings:
     spec = problem.spec
-    widest = 256 if spec.learns else 128
-    hidden = spec.model.hidden or [64 if is_small(problem) else widest] * 2
+    widest = 256 if spec.learns and not _is_modest(problem) else 128
+    hidden = spec.model.hidden or [max(64 if is_small(problem) else widest, narrowest)] * 2
     build, takes_widths = network_builder(spec, hidden, problem.data.picture)
     return NetworkSettings(hidden if takes_widths else (), spec.solver.batch_size, problem.device, build)
 
 
 def is_small(problem: Problem) -> bool:
     return problem.data.observation_space.size + problem.data.action_space.size <= SMALL_INPUT
+
+
+def _is_modest(problem: Problem) -> bool:
+    """Continuous actions make each update dear, and so few rows do not repay the largest networks."""
+    data = problem.data
+    return not data.discrete_actions and not data.picture and len(data) <= MODEST_ROWS

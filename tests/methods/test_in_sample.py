@@ -94,7 +94,12 @@ def dose_log(scale=1.0, shift=0.0):
         ("td3_bc", {"algorithm.alpha": 8.4}, 0.404),  # a = λ/2, with λ = α/(10 + a)
         ("rebrac", {"algorithm.actor_weight": 0.1}, 0.477),  # a = 1/(2β (10 + a))
         ("td3_bc", {"algorithm.reach": 0.3}, 0.3),
-        ("iql", {"algorithm.reach": 0.3}, 0.3),
+        # Under the weights exp(a/2), the mean action is coth(1/2) − 2.
+        (
+            "iql",
+            {"algorithm.reach": 0.3, "algorithm.extraction": "gradient", "algorithm.temperature": 2},
+            0.464,
+        ),
     ],
 )
 def test_the_policy_balances_q_against_the_logged_action(algorithm, settings, wanted):
