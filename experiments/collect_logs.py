@@ -38,10 +38,13 @@ def replay() -> Iterator[Log]:
 
 def halfcheetah() -> Iterator[Log]:
     """The RL Baselines3 Zoo's SAC actor with noise. It scores 100 with none, and 0 with nothing else."""
-    env_id, logger = "HalfCheetah-v5", Logger(source=ACTORS, name="sac_HalfCheetah", noise=0.25)
+    dataset_id, env_id = "offline_rl/halfcheetah/medium-v0", "HalfCheetah-v5"
+    if folder_of(dataset_id).exists():
+        return
+    logger = Logger(source=ACTORS, name="sac_HalfCheetah", noise=0.25)
     actors = (zoo_actor("HalfCheetah", "sac", 1.0, noise) for noise in (1e3, 0.0))
     scores = [float(returns(GymSimulator(env_id, {}), each, 10, 1000, 1.0, seed=0).mean()) for each in actors]
-    yield Log("offline_rl/halfcheetah/medium-v0", env_id, [logger], 300_000, scores)
+    yield Log(dataset_id, env_id, [logger], 300_000, scores)
 
 
 def main() -> None:

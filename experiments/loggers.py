@@ -12,8 +12,8 @@ from offline_rl.core.arrays import Array
 def __getattr__(name: str) -> Callable[[Array], Array]:
     if found := re.fullmatch(r"dope_([A-Za-z]+)_(\d+)", name):
         actor = dope_actor(found[1], int(found[2]))
-    elif found := re.fullmatch(r"(sac|tqc)_([A-Za-z]+)", name):
-        actor = zoo_actor(found[2], found[1], gain=1.0, noise=0.0)
+    elif found := re.fullmatch(r"sac_([A-Za-z]+)", name):
+        actor = zoo_actor(found[1], "sac", gain=1.0, noise=0.0)
     else:
         raise AttributeError(name)
     # The global generator is the one that is seeded for a Python policy.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from experiments.decisions import gains, large_table, open_bandit
+from experiments.decisions import gains, large_table, open_bandit, selection
 from experiments.trust.tables import markdown
 
 RESULTS = Path(__file__).parents[1] / "results" / "decisions"
@@ -13,7 +13,7 @@ RESULTS = Path(__file__).parents[1] / "results" / "decisions"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["gains", "open_bandit", "large_table"])
+    parser.add_argument("study", choices=["gains", "selection", "open_bandit", "large_table"])
     parser.add_argument(
         "--seeds", type=int, nargs="+", default=range(40), help="of the logs; 100 up for tuning"
     )
@@ -22,8 +22,9 @@ def main() -> None:
     study, folder = arguments.study, arguments.output
     folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    if study == "gains":
-        table = gains.summary(gains.runs(arguments.seeds, folder / "gains.csv"))
+    if study in ("gains", "selection"):
+        module = gains if study == "gains" else selection
+        table = module.summary(module.runs(arguments.seeds, folder / f"{study}.csv"))
     else:
         table = {"open_bandit": open_bandit.table, "large_table": large_table.table}[study]()
     text = markdown(table)

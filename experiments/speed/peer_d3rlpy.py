@@ -48,13 +48,13 @@ def cql(path: str, hidden: list[int], steps: int) -> float:
     return _rate(config.create("cpu"), _dataset(path), steps)
 
 
-def _learner(name: str, hidden: list[int]) -> Any:
+def _learner(name: str, hidden: list[int], **settings: Any) -> Any:
     """With standardised states, as ours has them."""
     parts = ("actor", "critic", "value") if name == "iql" else ("actor", "critic")
     encoders = {f"{part}_encoder_factory": _encoder(hidden) for part in parts}
     kind = d3rlpy.algos.IQLConfig if name == "iql" else d3rlpy.algos.TD3PlusBCConfig
     scaler = d3rlpy.preprocessing.StandardObservationScaler()
-    return kind(batch_size=shared.BATCH, observation_scaler=scaler, **encoders).create("cpu")
+    return kind(batch_size=shared.BATCH, observation_scaler=scaler, **encoders, **settings).create("cpu")
 
 
 def iql(path: str, hidden: list[int], steps: int) -> float:
@@ -63,6 +63,20 @@ def iql(path: str, hidden: list[int], steps: int) -> float:
 
 def td3_bc(path: str, hidden: list[int], steps: int) -> float:
     return _rate(_learner("td3_bc", hidden), _dataset(path), steps)
+
+
+def learn(path: str, algorithm: str, steps: int, seed: int) -> float:
+    """With the papers' settings for locomotion. Writes ``policy.pt``, and returns the CPU seconds."""
+    d3rlpy.seed(seed)
+    settings = {}
+    if algorithm == "iql":
+        cosine = d3rlpy.optimizers.CosineAnnealingLRFactory(T_max=steps)
+        settings["actor_optim_factory"] = d3rlpy.optimizers.AdamFactory(lr_scheduler_factory=cosine)
+        settings["reward_scaler"] = d3rlpy.preprocessing.ReturnBasedRewardScaler(multiplier=1000.0)
+    learner, dataset = _learner(algorithm, [256, 256], **settings), _dataset(path)
+    seconds = shared.cpu_seconds(lambda: learner.fit(dataset, steps, steps, **QUIET))
+    learner.save_policy("policy.pt")
+    return seconds
 
 
 def discrete_cql(path: str, hidden: list[int], steps: int) -> float:
@@ -89,4 +103,4 @@ def seconds_to_estimate(path: str, truth: float, seed: int) -> float:
 
 
 if __name__ == "__main__":
-    shared.serve({f.__name__: f for f in (cql, iql, td3_bc, discrete_cql, fqe, seconds_to_estimate)})
+    shared.serve({f.__name__: f for f in (cql, iql, td3_bc, learn, discrete_cql, fqe, seconds_to_estimate)})

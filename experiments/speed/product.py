@@ -10,26 +10,24 @@ import torch
 import offline_rl
 from experiments.speed import shared
 from experiments.speed.stages import bare_update
+from offline_rl.data.transitions import Transitions
 from offline_rl.learners.cql import Cql
 from offline_rl.spec.config import compose
 
 _TARGET = offline_rl.load_policy(shared.target_probabilities)
 
 
+def save_for_peers(file: Path, data: Transitions) -> None:
+    cut_off = np.isin(np.arange(len(data)), data.last_rows) & ~data.terminated
+    arrays = {"actions": data.actions, "rewards": data.rewards, "terminals": data.terminated}
+    np.savez(file, allow_pickle=False, observations=data.obs, timeouts=cut_off, **arrays)
+
+
 def write_logs() -> float:
     """The logs that both sides read. Returns the CartPole target's true value."""
     for name, options in (("endless", {"endless": True, "behavior": 0.55}), ("cartpole", {})):
         dataset = offline_rl.load_dataset("cartpole", store=False, **options)
-        data = dataset.transitions
-        cut_off = np.isin(np.arange(len(data)), data.last_rows) & ~data.terminated
-        np.savez(
-            name,
-            observations=data.obs,
-            actions=data.actions,
-            rewards=data.rewards,
-            terminals=data.terminated,
-            timeouts=cut_off,
-        )
+        save_for_peers(Path(name), dataset.transitions)
     rng, rows = np.random.default_rng(0), 100_000
     np.savez(
         "wide",

@@ -1,0 +1,56 @@
+"""d3rlpy's IQL and TD3+BC on the Hopper log of the `replay` study, with its updates, seeds and rollouts."""
+
+import tempfile
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+import offline_rl
+from experiments.speed.bench import ROOT, Bench
+from experiments.speed.product import save_for_peers
+from experiments.trust.tables import markdown
+from offline_rl.assessment.truth import Environment
+from offline_rl.core.arrays import Array
+
+LOG, UPDATES, SEEDS, EPISODES = "offline_rl/hopper/replay-v0", 30_000, range(3), 20
+RUNS = ROOT / "experiments/results/replay_d3rlpy/runs.csv"
+
+
+def exported(file: Path) -> Callable[[Array], Array]:
+    network = torch.jit.load(file)
+    return lambda observations: network(torch.tensor(observations, dtype=torch.float32)).detach().numpy()
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    log, rows = offline_rl.load_dataset(LOG), pd.read_csv(RUNS).to_dict("records") if RUNS.exists() else []
+    RUNS.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder, done = Path(name), {(row["seed"], row["algorithm"]) for row in rows}
+        save_for_peers(folder / "log.npz", log.transitions)
+        for seed, algorithm in sorted(set(product(SEEDS, ("iql", "td3_bc"))) - done):
+            run = {"algorithm": algorithm, "seed": seed, "steps": UPDATES}
+            seconds = Bench(folder, ROOT / ".peers").ask("peer_d3rlpy", "learn", path="log.npz", **run)
+            policy = offline_rl.load_policy(exported(folder / "policy.pt"), log)
+            rows.append(run | Environment(log, EPISODES).scores(policy) | {"cpu_seconds": seconds})
+            pd.DataFrame(rows).to_csv(RUNS, index=False, float_format="%.5g")
+    table = (
+        pd.DataFrame(rows)
+        .groupby("algorithm")
+        .agg(
+            score=("normalized_score", "mean"),
+            deviation=("normalized_score", "std"),
+            seconds=("cpu_seconds", "mean"),
+        )
+    )
+    table.columns = pd.Index(["normalised score", "its standard deviation", "CPU seconds"])
+    text = markdown(table.reset_index())
+    RUNS.with_name("report.md").write_text(text, encoding="utf-8")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
