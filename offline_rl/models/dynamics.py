@@ -19,6 +19,8 @@ members' disagreement. Otherwise the residual is the model's own error, which sa
 
 LARGEST_SHOCK = 10.0
 NOISY_REWARD, NOISY_CHOICE = 0.1, 0.5
+NEGLIGIBLE_NOISE = 0.01
+"""Of a column's change. All members miss a kink, such as a speed limit, alike: that is no luck."""
 
 
 class _Forecast(NamedTuple):
@@ -59,7 +61,8 @@ class Dynamics:
         shocks = sample(residuals / own.log_spread.exp().numpy()).clip(-LARGEST_SHOCK, LARGEST_SHOCK)
         self._shocks = (shocks - shocks.mean(axis=0)) * self.random
         reward, *choices = _mean_errors(own, held)
-        self.deterministic = not self.random.any() and reward < NOISY_REWARD and max(choices) < NOISY_CHOICE
+        noisy = self.random & (unexplained > NEGLIGIBLE_NOISE)
+        self.deterministic = not noisy.any() and reward < NOISY_REWARD and max(choices) < NOISY_CHOICE
         """Whether held-out steps follow from their states and actions, as far as the members can tell."""
         self.roughness = float(unexplained @ ~self.random / max(len(self.random), 1))
         """The share of a step that the model gets wrong, apart from its noise."""

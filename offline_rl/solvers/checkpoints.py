@@ -11,6 +11,8 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.core.files import existing, require_format, staged
 
 CHECKPOINT = "checkpoint.pt"
+TRAINING_FORMAT = 2
+"""Of the checkpoints that Lightning writes."""
 
 
 def checkpoint_in(folder: str, key: str) -> Path:

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from offline_rl.core.errors import InputError
-from offline_rl.solvers.checkpoints import Checkpointer, checkpoint_in
+from offline_rl.solvers.checkpoints import TRAINING_FORMAT, Checkpointer, checkpoint_in
 from offline_rl.training.objective import Objective
-from offline_rl.training.resume import FORMAT, loops_at
+from offline_rl.training.resume import from_format_1, loops_at
 
 
 def take_up(objective: Objective) -> dict[str, Any] | None:
@@ -17,8 +17,10 @@ def take_up(objective: Objective) -> dict[str, Any] | None:
     )
     if not folder or not objective.problem.spec.learns:
         return None
-    state = Checkpointer(checkpoint_in(folder, f"solver.{key}"), 0, FORMAT).load()
+    state = Checkpointer(checkpoint_in(folder, f"solver.{key}"), 0, TRAINING_FORMAT).load()
     assert state is not None
+    if state["format"] == 1:
+        state = from_format_1(state, objective) | {"plain": True}
     try:
         objective.load_state_dict(state["state_dict"])
     except RuntimeError as error:

@@ -24,7 +24,7 @@ from offline_rl.training.adam import Adam
 from offline_rl.training.capture import replay_captured
 from offline_rl.training.gradients import Gradients
 from offline_rl.training.replayed_gradients import ReplayedGradients, is_transparent
-from offline_rl.training.settings import Schedule, model_for, schedule
+from offline_rl.training.settings import Schedule, is_modest, model_for, schedule
 
 SomeModule = TypeVar("SomeModule", bound=nn.Module)
 BURST, CAPTURED_BURST = 50, 500
@@ -71,6 +71,7 @@ class Objective(LightningModule, ABC):
         self.plain = problem.spec.solver.plain
         self.estimates: dict[int, float] = {}
         """As reported so far, by the number of updates."""
+        self._modest = is_modest(problem)
         self._lagged: list[tuple[nn.Module, nn.Module, float, int]] = []
         self._latest: dict[str, Tensor] = {}
         self._recent: deque[dict[str, Tensor]] = deque(maxlen=AVERAGED_UPDATES)
@@ -192,7 +193,7 @@ class Objective(LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["previous_gradients"] = self._gradients.previous
-        checkpoint |= {"plain": self.plain, "estimates": self.estimates}
+        checkpoint |= {"plain": self.plain, "estimates": self.estimates, "modest": self._modest}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.updates, self._gradients.previous = checkpoint["global_step"], checkpoint["previous_gradients"]

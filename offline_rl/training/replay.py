@@ -86,7 +86,7 @@ def _scripted(calls: list[_Call], outputs: Sequence[Tensor]) -> Function:
         results = result if isinstance(result, list | tuple) else [result]
         made = [f"made{next(numbers)}" for _ in results]
         names.update(zip(map(id, results), made, strict=True))
-        unpacked = made[0] if isinstance(result, Tensor) else ", ".join(made) + ","
+        unpacked = made[0] if isinstance(result, Tensor) else "".join(f"{name}, " for name in made) or "_"
         lines.append(f"{unpacked} = torch.ops.{kernel.overloadpacket}({', '.join(listed)})")
         if torch.Tag.nondeterministic_seeded in kernel.tags:
             draws.append(results[0])  # One that nothing reads would be dropped, and shift all later ones.

@@ -8,10 +8,8 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from offline_rl.core.files import staged
 from offline_rl.networks.randomness import random_state, set_random_state
-from offline_rl.solvers.checkpoints import Checkpointer
+from offline_rl.solvers.checkpoints import TRAINING_FORMAT, Checkpointer
 from offline_rl.training.objective import Objective
-
-FORMAT = 2
 
 
 class Stopped(Exception):
@@ -24,7 +22,9 @@ class Resume(Callback):
     def __init__(self, objective: Objective, stops: list[int]) -> None:
         problem = objective.problem
         self._objective, self._stops, self._device = objective, stops, objective.device
-        self._file = Checkpointer(problem.observer.checkpoint, problem.spec.solver.checkpoint_seconds, FORMAT)
+        self._file = Checkpointer(
+            problem.observer.checkpoint, problem.spec.solver.checkpoint_seconds, TRAINING_FORMAT
+        )
         self._random, self._finished = random_state(self._device), False
         self._handler = signal.getsignal(signal.SIGTERM)
 
@@ -32,13 +32,13 @@ class Resume(Callback):
         """The last checkpoint, whose file is brought to the present format."""
         state = self._file.load()
         if state and state["format"] == 1:
-            migrated = _from_format_1(state, self._objective)
+            migrated = from_format_1(state, self._objective)
             self._file.save(lambda: migrated, now=True)
             return migrated
         return state
 
     def on_save_checkpoint(self, trainer: Trainer, module: LightningModule, state: dict[str, Any]) -> None:
-        state |= {"format": FORMAT, "random": random_state(self._device), "finished": self._finished}
+        state |= {"format": TRAINING_FORMAT, "random": random_state(self._device), "finished": self._finished}
 
     def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, state: dict[str, Any]) -> None:
         self._random = state["random"]
@@ -81,7 +81,7 @@ def loops_at(updates: int, objective: Objective) -> dict[str, Any]:
     return {"pytorch-lightning_version": "1.5.0", "global_step": updates, "callbacks": {}, "epoch": epoch}
 
 
-def _from_format_1(state: dict[str, Any], objective: Objective) -> dict[str, Any]:
+def from_format_1(state: dict[str, Any], objective: Objective) -> dict[str, Any]:
     updates, weights = state["updates"], state["weights"]
     return loops_at(updates, objective) | {
         "state_dict": {

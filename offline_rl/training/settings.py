@@ -1,6 +1,7 @@
 """The settings of gradient training that the user left open, chosen from the log."""
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 from offline_rl.methods.problem import Problem
@@ -9,13 +10,14 @@ from offline_rl.models.mlp import NetworkSettings
 from offline_rl.models.mlp_evaluation import EvaluationNetworks
 from offline_rl.models.mlp_learning import LearningNetworks, PictureNetworks
 from offline_rl.models.trainable_table import TrainableTable
+from offline_rl.solvers.checkpoints import CHECKPOINT, TRAINING_FORMAT, Checkpointer
 from offline_rl.solvers.progress import curve_points
 from offline_rl.spec.targets import TARGET
 from offline_rl.training.parts import network_builder
 from offline_rl.training.schedules import stair_length
 
 SMALL_INPUT = 8
-MODEST_ROWS = 250_000
+MODEST_ROWS, SMALL_MODEST_INPUT = 250_000, 12
 CLONING_SHARE = 0.1
 """By default a network's policy first imitates the log for this share of the updates."""
 
@@ -51,7 +53,7 @@ def schedule(problem: Problem) -> Schedule:
         defaults = Schedule(int(4000 * horizons), 0.03, 0.03)
     elif not spec.learns:
         defaults = Schedule(int(3000 * horizons), 3e-3, 3e-3)
-    elif is_small(problem) or _is_modest(problem):
+    elif is_small(problem) or is_modest(problem):
         defaults = Schedule(int(10_000 * horizons), 1e-3, 1e-3)
     else:
         defaults = Schedule(int(30_000 * horizons), 5e-4, 3e-4)
@@ -87,17 +89,27 @@ def model_for(problem: Problem, narrowest: int = 0) -> TrainableModel:
 
 def network_settings(problem: Problem, narrowest: int = 0) -> NetworkSettings:
     spec = problem.spec
-    widest = 256 if spec.learns and not _is_modest(problem) else 128
-    hidden = spec.model.hidden or [max(64 if is_small(problem) else widest, narrowest)] * 2
+    modest = is_modest(problem)
+    small = is_small(problem, SMALL_MODEST_INPUT if modest else SMALL_INPUT)
+    width = 64 if small else 256 if spec.learns and not modest else 128
+    hidden = spec.model.hidden or [max(width, narrowest)] * 2
     build, takes_widths = network_builder(spec, hidden, problem.data.picture)
     return NetworkSettings(hidden if takes_widths else (), spec.solver.batch_size, problem.device, build)
 
 
-def is_small(problem: Problem) -> bool:
-    return problem.data.observation_space.size + problem.data.action_space.size <= SMALL_INPUT
+def is_small(problem: Problem, most: int = SMALL_INPUT) -> bool:
+    return problem.data.observation_space.size + problem.data.action_space.size <= most
 
 
-def _is_modest(problem: Problem) -> bool:
-    """Continuous actions make each update dear, and so few rows do not repay the largest networks."""
-    data = problem.data
-    return not data.discrete_actions and not data.picture and len(data) <= MODEST_ROWS
+def is_modest(problem: Problem) -> bool:
+    """Continuous actions make each update dear, and so few rows do not repay the largest networks.
+
+    A learner that takes up a checkpoint keeps that one's choice, so that the weights fit.
+    """
+    data, solver = problem.data, problem.spec.solver
+    if not problem.spec.learns or data.discrete_actions or data.picture:
+        return False
+    earlier = solver.continue_from or solver.start_from
+    path = Path(earlier, CHECKPOINT) if earlier else problem.observer.checkpoint
+    stored = Checkpointer(path, 0, TRAINING_FORMAT).load()
+    return bool(stored.get("modest")) if stored else len(data) <= MODEST_ROWS

@@ -187,3 +187,29 @@ def test_a_diverging_critic_is_stopped_with_a_cause(algorithm):
 def test_a_steep_slope_pulls_no_further_than_the_reach():
     slopes = torch.tensor([0.1, -0.1, 0.5, -7.3])
     assert pull_within(0.3)(torch.zeros(4), slopes).tolist() == pytest.approx([0.015, -0.015, 0.075, -0.3])
+
+
+def test_the_gradient_policy_of_a_mixed_log_follows_its_better_mode():
+    log = dose_log()
+    action = np.where(np.arange(len(log)) % 2, 0.8, -0.8) + 0.05 * log.action_0
+    mixed = log.assign(action_0=action, reward=1.0 * (action > 0))
+    _, fit = trained(mixed, "iql", solver__steps=400, algorithm__reach=0.01)
+    assert fit.policy(np.linspace(-1, 1, 20)[:, None]).mean() == pytest.approx(0.8, abs=0.1)
+
+
+def test_default_backups_stay_within_what_the_rewards_allow():
+    log = drift_log(0, episodes=10)
+    log = log.assign(action=log.action - 0.5).rename(columns={"action": "action_0"})
+    data = offline_rl.load_dataset(log).transitions
+    low, high = data.value_range(0.9)
+
+    def lagging_at(algorithm, level):
+        spec = compose({"algorithm": algorithm, "gamma": 0.9})
+        objective = spec.algorithm.objective(offline_rl.Problem.of(spec, data))
+        objective.lagged.level.fill_(level)
+        return objective, objective.model.draw()
+
+    td3, batch = lagging_at("td3_bc", 1e6)
+    assert torch.allclose(td3.backup(batch), batch.reward + 0.9 * high)
+    cql, batch = lagging_at("cql", -1e6)
+    assert cql.td(batch, (batch.reward + 0.9 * low)[None]) == pytest.approx(0, abs=1e-6)

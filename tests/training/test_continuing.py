@@ -65,3 +65,15 @@ def test_snapshots_are_ranked_in_one_command(cli):
     assert cli(*log, "algorithm=auto", "policy=saved", "policy.path=run", "hydra.run.dir=ranked").err == ""
     order = [row["policy"] for row in offline_rl.load_result("ranked").ranking if "run" in row["policy"]]
     assert (len(order), order[-1]) == (4, "run/snapshots/00000030")
+
+
+def test_a_run_from_a_larger_log_is_taken_up_at_its_own_width(client, monkeypatch):
+    wide = CONTINUOUS.assign(
+        **{f"{p}obs_{n}": CONTINUOUS[f"{p}obs_0"] ** n for n in range(1, 9) for p in ("", "next_")}
+    )
+    with monkeypatch.context() as patched:
+        patched.setattr("offline_rl.training.settings.MODEST_ROWS", 0)
+        trained(wide, "bc", 2, "first", model__hidden=None)
+    assert trained(wide, "bc", 2, model__hidden=None).settings["model.hidden"] == [64, 64]
+    again = trained(wide, "bc", 4, model__hidden=None, solver__continue_from="first")
+    assert again.settings["model.hidden"] == [256, 256]

@@ -10,7 +10,7 @@ from offline_rl.spec.config import compose
 from offline_rl.training import replayed_gradients
 from offline_rl.training.loop import train
 from offline_rl.training.replay import replayed
-from tests.helpers import constant, dotted, drift_log, learn
+from tests.helpers import constant, dotted, drift_log, evaluate, learn
 
 DISCRETE = drift_log(0.1, episodes=10)
 CONTINUOUS = DISCRETE.assign(action=DISCRETE.action - 0.5).rename(columns={"action": "action_0"})
@@ -62,6 +62,13 @@ def test_every_objective_is_replayed_and_ends_with_the_same_weights(
     assert set(recordings) == {True}
     monkeypatch.setattr(replayed_gradients, "replayed", lambda *_: None)
     torch.testing.assert_close(quick, trained_weights(name, log, settings), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("ending", [False, True])
+def test_a_dynamics_model_is_replayed(recordings, ending):
+    log = DISCRETE.assign(terminated=ending & (DISCRETE.step == DISCRETE.step.max()))
+    evaluate(log, constant(0.3, 0.7), "model_based", solver__steps=10)
+    assert recordings == [True]
 
 
 class Counting(nn.Linear):
