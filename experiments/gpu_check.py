@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 import offline_rl
-from experiments.speed.stages import bare_update
+from experiments.speed.bare import bare_update
 from offline_rl.methods.problem import runs_on
 from offline_rl.spec.config import compose
 

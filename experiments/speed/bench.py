@@ -11,6 +11,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 ROUNDS = 3
+AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+"""Keeps each of torch's three sets of kernels to what an older processor has."""
+
 Rows = Iterator[list[str]]
 
 
@@ -22,6 +25,9 @@ class Bench:
         )
         self._environment |= {"PYTHONPATH": str(ROOT), "MINARI_DATASETS_PATH": str(folder / "minari")}
         self._environment.pop("MLFLOW_TRACKING_URI", None)
+
+    def keep_to_avx2(self) -> None:
+        self._environment |= AVX2
 
     def _run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -30,33 +30,46 @@ FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.plain": True}
 FLOAT32 = {"solver.bfloat16": False}
 RACES = (
     Race("Continuous CQL, 3×256, full gradient", 1.3, "wide", DEEP, "cql", 60, CQL, 30, FULL),
-    Race("The same with the one-sample gradient", 1.3, "wide", DEEP, "cql", 100, CQL, 30, FLOAT32),
-    Race("The same, scoring in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 200, CQL, 30),
-    Race("IQL, 2×256", 2, "wide", [256, 256], "iql", 1000, IQL, 400, WEIGHTED),
-    Race("TD3+BC, 2×256", 2, "wide", [256, 256], "td3_bc", 1000, TD3_BC, 400, PUBLISHED),
+    Race("IQL, 2×256", 2, "wide", [256, 256], "iql", 2000, IQL, 400, WEIGHTED),
+    Race("TD3+BC, 2×256", 2, "wide", [256, 256], "td3_bc", 2000, TD3_BC, 400, PUBLISHED),
     Race("Discrete CQL, 2×64", 4, "cartpole", [64, 64], "cql", 6000, DISCRETE_CQL, 800),
     Race("Discrete FQE, 2×64", 4, "cartpole", [64, 64], "fqe", 6000, FQE, 800),
     Race("Discrete CQL, 2×256", 2.5, "cartpole", [256, 256], "cql", 3000, DISCRETE_CQL, 600),
     Race("Discrete FQE, 2×256", 2.5, "cartpole", [256, 256], "fqe", 3000, FQE, 600),
     Race("Neural DualDICE, 1×100 (SCOPE-RL)", 2.5, "endless", [100], "dualdice", 6000, DUALDICE, 1500, PLAIN),
+    Race("Shortcut: that CQL with the one-sample gradient", 1.3, "wide", DEEP, "cql", 100, CQL, 30, FLOAT32),
+    Race("Shortcut: the same, in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 150, CQL, 30),
 )
 
 
-def against_peers(bench: Bench) -> Rows:
-    def row(work: str, pairs: list[tuple[float, float]], unit: str, target: float) -> list[str]:
-        ratios = sorted(peer / own if unit == "s" else own / peer for own, peer in pairs)
-        figures = (f"{median(side):.4g} {unit}" for side in zip(*pairs, strict=True))
-        spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
-        return [work, *figures, f"{median(ratios):.1f}", spread, f"{target:g}"]
+HEADER = ["work", "ours", "peer", "times faster", "range", "target"]
 
-    yield ["work", "ours", "peer", "times faster", "range", "target"]
+
+def _row(work: str, pairs: list[tuple[float, float]], unit: str, target: float) -> list[str]:
+    ratios = sorted(peer / own if unit == "s" else own / peer for own, peer in pairs)
+    figures = (f"{median(side):.4g} {unit}" for side in zip(*pairs, strict=True))
+    return [work, *figures, f"{median(ratios):.2f}", f"{ratios[0]:.2f} to {ratios[-1]:.2f}", f"{target:g}"]
+
+
+def to_an_estimate(bench: Bench) -> Rows:
+    yield HEADER
     truth = bench.ask("product", "write_logs")
 
     def estimate(worker: str, seed: int) -> float:
         return float(bench.ask(worker, "seconds_to_estimate", path="cartpole.npz", truth=truth, seed=seed))
 
     seconds = [(estimate("product", seed), estimate("peer_d3rlpy", seed)) for seed in range(ROUNDS)]
-    yield row("An estimate within 5% on CartPole", seconds, "s", 50)
+    yield _row("An estimate within 5% on CartPole", seconds, "s", 50)
+
+
+def with_avx2_only(bench: Bench) -> Rows:
+    bench.keep_to_avx2()
+    return against_peers(bench)
+
+
+def against_peers(bench: Bench) -> Rows:
+    yield HEADER
+    bench.ask("product", "write_logs")
     for race in RACES:
         shape: dict[str, Any] = {"path": f"{race.log}.npz", "hidden": race.hidden}
         own = {"algorithm": race.algorithm, "steps": race.steps, "settings": race.settings or {}}
@@ -67,7 +80,7 @@ def against_peers(bench: Bench) -> Rows:
             )
             for _ in range(ROUNDS)
         ]
-        yield row(race.work, rates, "/s", race.target)
+        yield _row(race.work, rates, "/s", race.target)
 
 
 def on_its_own(bench: Bench) -> Rows:
@@ -120,12 +133,10 @@ def at_scale(bench: Bench) -> Rows:
         yield [model, f"{rows:,}", f"{seconds:.1f}", f"{peak:.2f}", small, *growth]
 
 
-def profile(bench: Bench) -> Rows:
-    yield ["stage of a DualDICE update, 1×100", "µs", "share"]
-    bench.ask("product", "write_logs")
-    stages = bench.ask("stages", "dualdice", path="endless.npz", hidden=[100])
-    for stage, spent in stages.items():
-        yield [stage, f"{spent:.0f}", f"{spent / sum(stages.values()):.0%}"]
-
-
-PARTS = {"peers": against_peers, "alone": on_its_own, "scale": at_scale, "profile": profile}
+PARTS = {
+    "peers": against_peers,
+    "avx2": with_avx2_only,
+    "estimate": to_an_estimate,
+    "alone": on_its_own,
+    "scale": at_scale,
+}

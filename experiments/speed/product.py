@@ -9,7 +9,7 @@ import torch
 
 import offline_rl
 from experiments.speed import shared
-from experiments.speed.stages import bare_update
+from experiments.speed.bare import bare_update
 from offline_rl.data.transitions import Transitions
 from offline_rl.learners.cql import Cql
 from offline_rl.spec.config import compose
