@@ -118,7 +118,8 @@ class Cql(Learner):
 
             def __init__(self) -> None:
                 super().__init__(problem)
-                self.critic = self.model.q_function(1 if discrete else 2)
+                # Not q_function's larger unit: it gains CQL little, and would change every released result.
+                self.critic = self.model.critic([self.model.value_scale()] * (1 if discrete else 2))
                 self.lagged = self.lagged_copy(self.critic, options.target_rate or 1.0)
                 shared = (
                     self.model,
