@@ -134,7 +134,7 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
         def players(self, batch: Batch) -> list[Values]:
             states = torch.cat([batch.next_states, batch.starts])
             actions, weights = self.actor.choose(states, 1 if with_ratio and self.helped else SAMPLED_ACTIONS)
-            through = Tensor.detach if self.updates < self.cloning_steps else ascend
+            through = Tensor.detach if self.branches() else ascend
             sizes = [len(batch.next_states), len(batch.starts)]
             parts = [None, None] if actions is None else through(actions).split(sizes)
             choices = Choices(*zip(parts, through(weights).split(sizes), strict=True))
@@ -155,6 +155,7 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             return control.regularized_dual(values, divergence, alpha), values, ratio
 
         def branches(self) -> bool:
+            """Whether the policy still imitates the log."""
             return self.updates < self.cloning_steps
 
         def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -167,13 +168,13 @@ def _objective(problem: Problem, alpha: float, with_ratio: bool, cloning_steps: 
             if with_ratio and self.helped:
                 flow = flow_condition(players[1], ratio, keeps_mass)
                 losses["critic"] = FLOW * data.reward_scale * flow
-            if self.helped and self.updates >= self.cloning_steps:
+            if self.branches():
+                # In the game's unit, since Adam remembers this gradient's size when the game takes over.
+                losses["cloning"] = data.reward_scale * self.cloning_loss(batch, batch.weight)
+            elif self.helped:
                 # The best policy is greedy in every state. By η alone it improves only where it goes.
                 improvement = IMPROVEMENT if with_ratio else FENCHEL_IMPROVEMENT
                 losses["actor"] = improvement * self.usual_ratio * values.mean(values.next_q)
-            if self.updates < self.cloning_steps:
-                # In the game's unit, since Adam remembers this gradient's size when the game takes over.
-                losses["cloning"] = data.reward_scale * self.cloning_loss(batch, batch.weight)
             return losses
 
         def at_saddle(self, values: Values, ratio: Tensor) -> Values:

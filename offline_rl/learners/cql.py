@@ -103,8 +103,7 @@ class Cql(Learner):
         options, discrete = self._for_log(problem), problem.data.discrete_actions
         alpha, temperature = options.alpha or 0.0, options.temperature or 1.0
         # No policy is worth less, so the bound still holds. A paper's α keeps the paper's backup.
-        bounded = self.alpha is None and not discrete
-        lowest = problem.data.value_range(problem.gamma)[0] if bounded else -math.inf
+        lowest = problem.data.value_range(problem.gamma)[0] if self.alpha is None and not discrete else None
         one_sample = options.gradient == "one_sample"
 
         class CqlObjective(Objective):
@@ -202,7 +201,8 @@ class Cql(Learner):
 
             def td(self, batch: Batch, logged: Tensor) -> Tensor:
                 with torch.no_grad():
-                    next_q = batch.expect(self.actor.next_value(batch.next_states).clamp(min=lowest))
+                    value = self.actor.next_value(batch.next_states)
+                    next_q = batch.expect(value if lowest is None else value.clamp(min=lowest))
                 return temporal_difference(self.model.pack(batch, logged, next_q, next_q.new_zeros(()))).sum()
 
             def report(self, batch: Batch) -> dict[str, Tensor]:

@@ -17,6 +17,11 @@ def per_step(gamma: float) -> float:
     return 1 - gamma if gamma < 1 else 1.0
 
 
+def lookahead(gamma: float, longest: float) -> float:
+    """The steps over which rewards still count, in episodes no longer than ``longest``."""
+    return min(1 / max(1 - gamma, 1e-12), longest)
+
+
 @dataclass(frozen=True, eq=False)
 class Chain:
     """P = ``transition @ policy``, kept as two factors because the product is much denser.

@@ -14,7 +14,7 @@ from offline_rl.core.errors import InputError, blame
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.spaces import Labels, Vectors
 from offline_rl.data.transitions import Transitions
-from offline_rl.mdp.chain import per_step
+from offline_rl.mdp.chain import lookahead, per_step
 from offline_rl.methods.uncertainty import Uncertainty
 from offline_rl.models.encoding import Encoder
 from offline_rl.models.moments import EncodedLog
@@ -117,7 +117,7 @@ class Problem:
     @property
     def lookahead(self) -> float:
         """The most steps that a value has to travel."""
-        return min(1 / max(1 - self.gamma, 1e-12), self.data.stages or np.inf)
+        return lookahead(self.gamma, self.data.stages or np.inf)
 
     @property
     def device(self) -> torch.device:

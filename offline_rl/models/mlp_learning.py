@@ -13,6 +13,7 @@ from offline_rl.core.errors import InvalidCombination
 from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Labels, Vectors, positions
 from offline_rl.data.transitions import Transitions
+from offline_rl.mdp.chain import lookahead
 from offline_rl.models.batches import LearningModel, Scale
 from offline_rl.models.encoding import Scaling
 from offline_rl.models.mlp import NetworkModel, NetworkSettings
@@ -68,7 +69,7 @@ class LearningNetworks(NetworkModel, LearningModel):
         if data.discrete_actions:
             return plain
         # A better policy may last as long as the log's longest episode.
-        steps = max(min(1 / max(1 - self.gamma, 1e-12), data.longest), self.horizon)
+        steps = max(lookahead(self.gamma, data.longest), self.horizon)
         unit = CRITIC_UNIT * data.reward_scale * steps**0.5
         return Scale(unit, plain.level, max(plain.level_unit, unit))
 

@@ -19,8 +19,8 @@ NARROWEST_CRITIC = 128
 class ActorObjective(Objective):
     model: LearningModel
 
-    def __init__(self, problem: Problem, model: TrainableModel | None = None) -> None:
-        super().__init__(problem, model)
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
         self.actor = self.model.actor()
 
     def policy(self) -> Policy:
@@ -35,10 +35,8 @@ class GreedyObjective(ActorObjective):
 
     stops_diverging = True
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(
-            problem, model_for(problem, 0 if problem.data.discrete_actions else NARROWEST_CRITIC)
-        )
+    def _usual_model(self) -> TrainableModel:
+        return model_for(self.problem, 0 if self.problem.data.discrete_actions else NARROWEST_CRITIC)
 
     def policy(self) -> Policy:
         return self.model.export(self.actor.network, greedy=True)

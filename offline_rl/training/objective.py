@@ -15,7 +15,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from offline_rl.core.errors import InputError
 from offline_rl.methods.problem import Problem
-from offline_rl.models.batches import Batch
+from offline_rl.models.batches import Batch, TrainableModel
 from offline_rl.networks.ensemble import evaluating
 from offline_rl.networks.randomness import seeded
 from offline_rl.policies.base import Policy
@@ -64,7 +64,7 @@ class Objective(LightningModule, ABC):
                 'routes such as {"mlp": ("gradient",)}.'
             )
         self.problem, self.schedule = problem, plan or schedule(problem)
-        self.model: Any = model or model_for(problem)
+        self.model: Any = model or self._usual_model()
         """A ``LearningModel`` for a learner, and an ``EvaluationModel`` for an estimator."""
         self.updates = 0
         """``global_step``, in a form that is quick to read."""
@@ -199,6 +199,9 @@ class Objective(LightningModule, ABC):
         self.updates, self._gradients.previous = checkpoint["global_step"], checkpoint["previous_gradients"]
         # Where a checkpoint does not say, it is from when every game was plain.
         self.plain, self.estimates = checkpoint.get("plain", True), checkpoint.get("estimates", {})
+
+    def _usual_model(self) -> TrainableModel:
+        return model_for(self.problem)
 
     @property
     def _burst(self) -> int:

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from offline_rl.methods.problem import Problem
 from offline_rl.models.batches import TrainableModel
@@ -20,6 +21,8 @@ SMALL_INPUT = 8
 MODEST_ROWS, SMALL_MODEST_INPUT = 250_000, 12
 CLONING_SHARE = 0.1
 """By default a network's policy first imitates the log for this share of the updates."""
+
+_modest: WeakKeyDictionary[Problem, bool] = WeakKeyDictionary()
 
 
 class Schedule(NamedTuple):
@@ -109,7 +112,9 @@ def is_modest(problem: Problem) -> bool:
     data, solver = problem.data, problem.spec.solver
     if not problem.spec.learns or data.discrete_actions or data.picture:
         return False
-    earlier = solver.continue_from or solver.start_from
-    path = Path(earlier, CHECKPOINT) if earlier else problem.observer.checkpoint
-    stored = Checkpointer(path, 0, TRAINING_FORMAT).load()
-    return bool(stored.get("modest")) if stored else len(data) <= MODEST_ROWS
+    if problem not in _modest:
+        earlier = solver.continue_from or solver.start_from
+        path = Path(earlier, CHECKPOINT) if earlier else problem.observer.checkpoint
+        stored = Checkpointer(path, 0, TRAINING_FORMAT).load()
+        _modest[problem] = bool(stored.get("modest")) if stored else len(data) <= MODEST_ROWS
+    return _modest[problem]
