@@ -79,6 +79,15 @@ def test_its_checkpoints_resume_to_its_results(name):
     assert min(steps) > 100
 
 
+def test_its_checkpoint_is_continued_by_a_new_run():
+    case = CHECKPOINTS["cql"]
+    Path("earlier").mkdir()
+    shutil.copy(STORED / "checkpoints/cql.pt", "earlier/checkpoint.pt")
+    spec = compose(case["settings"] | {"seed": 5, "solver.continue_from": "earlier"})
+    continued = fit(Problem.of(spec, task(case["task"], episodes=60, horizon=30)[0].transitions))
+    assert continued.estimate == pytest.approx(case["estimate"], rel=1e-4)
+
+
 def test_a_config_that_it_saved_is_still_read():
     stored = ROOT / "tests/stored/format_1/table/outputs"
     config = yaml.safe_load((stored / "config.yaml").read_text())
