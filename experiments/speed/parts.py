@@ -9,7 +9,7 @@ DEEP = [256] * 3
 
 
 class Race(NamedTuple):
-    """Updates per second. Each side makes as many as take it a few seconds."""
+    """Updates per second. Ours make enough to be replayed, as in a real run, and pay for the recording."""
 
     work: str
     target: float
@@ -29,7 +29,7 @@ DUALDICE = ("peer_scope_rl", "dualdice")
 FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.plain": True}
 FLOAT32 = {"solver.bfloat16": False}
 RACES = (
-    Race("Continuous CQL, 3×256, full gradient", 1.3, "wide", DEEP, "cql", 60, CQL, 30, FULL),
+    Race("Continuous CQL, 3×256, full gradient", 1.3, "wide", DEEP, "cql", 400, CQL, 60, FULL),
     Race("IQL, 2×256", 2, "wide", [256, 256], "iql", 2000, IQL, 400, WEIGHTED),
     Race("TD3+BC, 2×256", 2, "wide", [256, 256], "td3_bc", 2000, TD3_BC, 400, PUBLISHED),
     Race("Discrete CQL, 2×64", 4, "cartpole", [64, 64], "cql", 6000, DISCRETE_CQL, 800),
@@ -37,8 +37,8 @@ RACES = (
     Race("Discrete CQL, 2×256", 2.5, "cartpole", [256, 256], "cql", 3000, DISCRETE_CQL, 600),
     Race("Discrete FQE, 2×256", 2.5, "cartpole", [256, 256], "fqe", 3000, FQE, 600),
     Race("Neural DualDICE, 1×100 (SCOPE-RL)", 2.5, "endless", [100], "dualdice", 6000, DUALDICE, 1500, PLAIN),
-    Race("Shortcut: that CQL with the one-sample gradient", 1.3, "wide", DEEP, "cql", 100, CQL, 30, FLOAT32),
-    Race("Shortcut: the same, in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 150, CQL, 30),
+    Race("Shortcut: that CQL with the one-sample gradient", 1.3, "wide", DEEP, "cql", 600, CQL, 60, FLOAT32),
+    Race("Shortcut: the same, in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 600, CQL, 60),
 )
 
 
