@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -16,8 +16,9 @@ from offline_rl.data.spaces import Space, Vectors
 from offline_rl.data.transitions import Dataset
 from offline_rl.inputs import kind_of, load_files
 from offline_rl.policies.base import Policy
+from offline_rl.policies.table_file import table_layout
 from offline_rl.policies.uniform import UniformPolicy
-from offline_rl.spec.schema import DatasetSpec, PolicySpec
+from offline_rl.spec.schema import PolicySpec
 from offline_rl.spec.values import NonNegative, Positive, Section
 from offline_rl.tasks.gym_simulator import GymSimulator, register_family
 from offline_rl.tasks.mixture import Noisy, collect_mixture
@@ -31,6 +32,8 @@ class Logger(Section):
     noise: NonNegative = 0.0
     greedy: bool = False
     name: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str = "utf-8"
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> "Logger":
@@ -41,7 +44,7 @@ class Logger(Section):
             fault = error.errors()[0]
             raise InputError(
                 f"--policy {' '.join(words)}: {fault['loc'][0]} is refused. {fault['msg']}. After its "
-                "source, a policy takes share=, noise=, greedy= and name=."
+                "source, a policy takes share=, noise=, greedy=, name=, decimal= and encoding=."
             ) from error
 
     def policies(self, space: Space) -> list[Policy]:
@@ -60,7 +63,8 @@ class Logger(Section):
                 "greedy= is for saved policies."
             )
         settings = PolicySpec(kind=kind, path=self.source, name=self.name, greedy=self.greedy)
-        return load_files(settings, DatasetSpec(name="file"), space)
+        layout = replace(table_layout(self.decimal, self.encoding), option="{}=".format)
+        return load_files(settings, layout, space)
 
 
 def collect_dataset(

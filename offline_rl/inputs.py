@@ -129,12 +129,11 @@ def kind_of(path: Path) -> Literal["saved", "python", "onnx", "table"]:
     )
 
 
-def load_files(settings: PolicySpec, text: DatasetSpec, space: Space | None) -> list[Policy]:
-    """The policies at ``policy.path``. ``text`` says how a table is written. ``space`` is the actions'."""
+def load_files(settings: PolicySpec, layout: Layout, space: Space | None) -> list[Policy]:
+    """The policies at ``policy.path``. ``layout`` is a table's, and ``space`` the actions'."""
     actions = action_labels(settings.actions)
     paths = [existing(path, "policy.path") for path in _listed(settings.path)]
     if settings.kind == "table":
-        layout = table_layout(text.decimal, text.encoding)
         return [read_table_policy(read_sheet(path, layout)) for path in paths]
     if settings.kind == "saved":
         saved = [load_saved(folder) for path in paths for folder in saved_folders(path)]
@@ -148,7 +147,8 @@ def load_files(settings: PolicySpec, text: DatasetSpec, space: Space | None) -> 
 
 def load_targets(settings: PolicySpec, text: DatasetSpec, dataset: Dataset | None) -> list[Policy]:
     if settings.kind in ("table", "saved", "python") or (dataset and settings.kind == "onnx"):
-        policies = load_files(settings, text, dataset.transitions.action_space if dataset else None)
+        layout = table_layout(text.decimal, text.encoding)
+        policies = load_files(settings, layout, dataset.transitions.action_space if dataset else None)
     elif dataset is None:
         raise InputError(f"A policy of kind {settings.kind} needs the dataset that it is for.")
     elif settings.kind == "uniform":

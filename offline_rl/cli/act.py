@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("--stage", type=int, help="the number of decisions made so far, for every row")
     parser.add_argument("--encoding", default="utf-8", help="of the table, unless it has a byte-order mark")
     parser.add_argument("--decimal", choices=[".", ","], help="where 1,234 could be read both ways")
+    parser.add_argument("--day-first", choices=["true", "false"], help="where 03/04/2024 could be, too")
     arguments = parser.parse_args()
     with friendly_errors(os.environ.get("HYDRA_FULL_ERROR") == "1"), warnings.catch_warnings(action="ignore"):
         if min(arguments.seed, arguments.stage or 0) < 0:

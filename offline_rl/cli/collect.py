@@ -24,7 +24,8 @@ def main() -> None:
         action="append",
         metavar=("SOURCE", "KEY=VALUE"),
         help="uniform (the default), a saved policy's folder, a table, an ONNX file, or a Python file with "
-        "name=FUNCTION; then any of share=1, noise=0 and greedy=false. Repeat it for a mix",
+        "name=FUNCTION; then any of share=1, noise=0 and greedy=false, and for a table decimal= and "
+        "encoding=. Repeat it for a mix",
     )
     parser.add_argument("--steps", type=int, default=100_000, help="in all (default: %(default)s)")
     parser.add_argument("--horizon", type=int, help="the longest episode (default: the time limit)")

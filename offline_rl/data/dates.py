@@ -13,7 +13,6 @@ _LOCAL = r"^(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)((?:[ T,].*)?)$"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _SPELT = rf"(?i)(?:\d\d?[ -]{_MONTH},?[ -](?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})(?:$|[ ,])"
 DAY = 86_400e6
-AMBIGUOUS = "its day and its month could be either way round: set dataset.day_first to true or false"
 
 
 class Dates(NamedTuple):

@@ -60,7 +60,7 @@ def read_sheet(path: Path, layout: Layout) -> Sheet:
         if kind in PARQUET:
             source = io.BytesIO(_read(path, opener, is_text=False)) if opener else path
             return sheet_of(str(path), _read_parquet(path, source), layout)
-        content = _utf8(path, _read(path, opener, is_text=True), layout.encoding)
+        content = _utf8(path, _read(path, opener, is_text=True), layout)
         if kind in JSON:
             return sheet_of(str(path), read_json_table(content), layout)
         return read_delimited(str(path), content, layout)
@@ -93,16 +93,17 @@ def _read(path: Path, opener: Callable[[Path], Any] | None, is_text: bool) -> by
         return bytes(file.read())
 
 
-def wrong_encoding(encoding: str, option: str) -> str:
-    return f"the text is not {encoding}. Save it as UTF-8, or name its encoding, as in {option}windows-1252."
+def wrong_encoding(layout: Layout) -> str:
+    example = layout.offer("encoding", "windows-1252")
+    return f"the text is not {layout.encoding}. Save it as UTF-8, or name its encoding, as in {example}."
 
 
-def _utf8(path: Path, content: bytes, encoding: str) -> bytes:
+def _utf8(path: Path, content: bytes, layout: Layout) -> bytes:
     try:
-        text: str = webencodings.decode(content, encoding, errors="strict")[0]
+        text: str = webencodings.decode(content, layout.encoding, errors="strict")[0]
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, row {line}: {wrong_encoding(encoding, 'dataset.encoding=')}") from error
+        raise InputError(f"{path}, row {line}: {wrong_encoding(layout)}") from error
     del content
     return text.encode()
 

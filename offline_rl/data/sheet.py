@@ -36,6 +36,11 @@ class Layout:
     decimal: str | None = None
     encoding: str = "utf-8"
     day_first: bool | None = None
+    option: Callable[[str], str] = "dataset.{}=".format
+    """How the user sets one of those three, up to its value."""
+
+    def offer(self, name: str, *values: str) -> str:
+        return " or ".join(self.option(name) + value for value in values)
 
 
 class Sheet:
@@ -196,7 +201,8 @@ class Sheet:
         if (wrong := np.isnan(values) & ~blank).any():
             self.refuse(column, wrong, "it must be a date like the others")
         if found.ambiguous:
-            self.refuse(column, ~blank, dates.AMBIGUOUS)
+            advice = self._layout.offer("day_first", "true", "false")
+            self.refuse(column, ~blank, f"its day and its month could be either way round: give {advice}")
         return found._replace(microseconds=values)
 
     def times(self, column: str, optional: Array) -> Array:
@@ -241,8 +247,8 @@ class Sheet:
         for mark in ".,":
             unclear = cells.reads_both_ways(text, mark).to_numpy(dtype=bool)
             if mark != self._usual_decimal and unclear.any():
-                advice = "set dataset.decimal to \"'.'\" or \"','\""
-                self.refuse(column, unclear, f"its mark may be decimal or for thousands: {advice}")
+                advice = self._layout.offer("decimal", "'.'", "','")
+                self.refuse(column, unclear, f"its mark may be decimal or for thousands: give {advice}")
         return "."
 
     @cached_property

@@ -34,8 +34,7 @@ class TableReader:
                     self._delimited() if self._kind not in formats.PARQUET + formats.JSON else self._records()
                 )
             except UnicodeDecodeError as error:
-                reason = formats.wrong_encoding(self._layout.encoding, "--encoding ")
-                raise InputError(f"{self._path}: {reason}") from error
+                raise InputError(f"{self._path}: {formats.wrong_encoding(self._layout)}") from error
 
     def _bytes(self) -> IO[bytes]:
         opener = formats.DECOMPRESSORS.get(self._path.suffix.lower())

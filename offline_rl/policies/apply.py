@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,16 @@ class Options(NamedTuple):
     stage: int | None
     encoding: str
     decimal: str | None
+    day_first: str | None
+
+    def applied_to(self, layout: Layout) -> Layout:
+        return replace(
+            layout,
+            decimal=self.decimal,
+            encoding=self.encoding,
+            day_first=None if self.day_first is None else self.day_first == "true",
+            option=lambda name: f"--{name.replace('_', '-')} ",
+        )
 
 
 def apply_policy(policy_path: str, table_path: str, output: Path, options: Options) -> list[str]:
@@ -47,7 +58,7 @@ def apply_policy(policy_path: str, table_path: str, output: Path, options: Optio
         raise InputError("--probabilities needs discrete actions.")
     if options.stage is not None and not policy.observation_space.context.horizon:
         raise InputError("--stage has no effect: the policy does not depend on the stage.")
-    reader, acting = TableReader(table, _layout(policy, options)), _Acting(policy, options)
+    reader, acting = TableReader(table, options.applied_to(_layout(policy))), _Acting(policy, options)
     with staged(output) as draft, closing(TableWriter(draft)) as writer:
         for sheet in reader:
             writer.write(acting.on(sheet), reader.delimiter)
@@ -69,27 +80,17 @@ def _opened(name: str, options: Options) -> Saved:
         if others:
             raise InputError(f"{path} holds {len(others) + 1} policies. Name one, such as {first}.")
         policy = load_saved(first)
-    policy = policy or read_table_policy(read_sheet(path, table_layout(options.decimal, options.encoding)))
+    policy = policy or read_table_policy(read_sheet(path, options.applied_to(table_layout())))
     return policy.as_greedy() if options.greedy else policy
 
 
-def _layout(policy: Saved, options: Options) -> Layout:
+def _layout(policy: Saved) -> Layout:
     space = policy.observation_space
     if isinstance(space, Labels):
-        return Layout(
-            {key(space.name or "state"), "state"}.__contains__,
-            lambda _: False,
-            options.decimal,
-            options.encoding,
-        )
+        return Layout({key(space.name or "state"), "state"}.__contains__, lambda _: False)
     names = set(map(key, space.names or (f"obs_{n}" for n in range(space.observed))))
     numbers = names - {key(field.name) for field in space.fields if field.kind != "number"}
-    return Layout(
-        (names - numbers).__contains__,
-        lambda column: column in numbers or f"{column}0" in numbers,
-        options.decimal,
-        options.encoding,
-    )
+    return Layout((names - numbers).__contains__, lambda column: column in numbers or f"{column}0" in numbers)
 
 
 class _Acting:

@@ -114,3 +114,13 @@ def test_it_imports_no_framework(policy):
     command = [sys.executable, "-c", program, policy, "today.csv", "--output", "out.csv"]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "pytorch_lightning", "mlflow", "sklearn"} & set(modules)
+
+
+def test_the_advice_on_an_ambiguous_table_names_flags_of_this_command(act, policy):
+    today = TODAY.head(3).assign(since="03/04/2023", age="0.5")
+    today.to_csv("today.csv", index=False)
+    assert "give --day-first true or --day-first false" in act(policy, "today.csv").err
+    assert act(policy, "today.csv", "--day-first", "false").status == 0
+    today.assign(since="2023-03-04", age="1,250").to_csv("today.csv", index=False, sep=";")
+    assert "give --decimal '.' or --decimal ','" in act(policy, "today.csv").err
+    assert act(policy, "today.csv", "--decimal", ",").status == 0

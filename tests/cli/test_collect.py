@@ -64,3 +64,13 @@ def test_bad_input_names_its_cause_and_writes_nothing(collect, arguments, cause)
     assert status == 1
     assert cause in err
     assert not Path("minari", ID).exists()
+
+
+def test_the_advice_on_a_policy_table_names_options_of_this_command(collect):
+    rows = "".join(f"{state};1;1,000;é\n" for state in range(16))
+    Path("down.csv").write_text(f"state;action;probability;remark\n{rows}", encoding="windows-1252")
+    command = ["FrozenLake-v1", "--steps", 50, "--policy", "down.csv"]
+    assert "as in encoding=windows-1252" in collect(*command).err
+    assert "give decimal='.' or decimal=','" in collect(*command, "encoding=windows-1252").err
+    assert collect(*command, "encoding=windows-1252", "decimal=,").err == ""
+    assert set(offline_rl.load_dataset(ID).transitions.actions) == {1}
