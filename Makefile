@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: demo test lint slurm-check kill-check gpu-check speed
+.PHONY: demo test test-long lint slurm-check kill-check gpu-check speed
 
 demo: .venv/.product ## DualDICE on GridWorld, trained through Lightning
 	$(BIN)/offline-rl algorithm=dualdice solver=gradient dataset=gridworld
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m 'not long'
+
+test-long: .venv/.dev ## longer training, and every study and example of the manual
+	$(PYTEST) -m long
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

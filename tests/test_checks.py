@@ -9,6 +9,7 @@ from tests.helpers import constant
 
 ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
 ALWAYS_TRAINED = ("cql", "lagrangian_pg", "iql", "xql", "sql", "td3_bc", "rebrac")
+SLOW_ON_VECTORS = ("q_lp", "d_lp", "model_based", "auto")
 
 
 def trained_routes():
@@ -24,22 +25,44 @@ def trained_routes():
                 yield pytest.param(name, settings, id=f"{name}-{model}")
 
 
-@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name not in ALWAYS_TRAINED])
+def default_routes():
+    for name in ALGORITHMS:
+        if name not in ALWAYS_TRAINED:
+            yield pytest.param(name, marks=[pytest.mark.long] * (name in SLOW_ON_VECTORS))
+
+
+def log_for(name):
+    return "continuous actions" if name in ("td3_bc", "rebrac") else "labels"
+
+
+@pytest.mark.parametrize("name", list(default_routes()))
 def test_ours_pass_on_their_default_routes(name):
     spec = compose({"algorithm": name})
     settings = {"model": "table"} if spec.learns or name == "cql_eval" else {}
     assert "finds the answer on labels" in check_algorithm(name, settings)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "settings"), list(trained_routes()))
-def test_ours_pass_when_trained_and_fail_when_the_optimiser_does_not_step(name, settings):
-    kind = "continuous actions" if name in ("td3_bc", "rebrac") else "labels"
-    assert f"resumes on {kind}" in check_algorithm(name, settings)
+def test_ours_pass_when_trained(name, settings):
+    assert f"resumes on {log_for(name)}" in check_algorithm(name, settings)
+
+
+@pytest.mark.parametrize(("name", "settings"), list(trained_routes()))
+def test_ours_find_the_answer_and_miss_it_when_the_optimiser_does_not_step(name, settings):
+    def judge(spec):
+        trial = checks._Trial(spec, log_for(name))
+        checks._finds_the_answer(trial) if name == "bc" else checks._judge(trial, trial.full)
+
+    settings = {"algorithm": name, "gamma": checks.GAMMA, **settings}
+    if name != "lagrangian":  # With no regularizer, its players circle for longer.
+        settings["solver.steps"] = 400
+    judge(compose(settings))
     if (name, settings["model"]) == ("bc", "table"):  # A table starts as the log's policy.
         return
-    spec = compose({"algorithm": name, "gamma": checks.GAMMA, **settings, "optimizer._target_": Idle})
+    idle = compose(settings | {"optimizer._target_": Idle, "solver.steps": 50})
     with pytest.raises(AssertionError):  # A solve on the last layer needs no training on so small a task.
-        checks._finds_the_answer(checks._Trial(spec.changed("solver", last_layer=False, plain=True), kind))
+        judge(idle.changed("solver", last_layer=False, plain=True))
 
 
 class Idle(torch.optim.SGD):

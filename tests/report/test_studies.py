@@ -12,6 +12,7 @@ STUDIES = sorted(file.stem for file in (CONF / "experiment").iterdir())
 ON_MINARI = ("cql_minari", "halfcheetah", "from_random", "replay", "door")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_study_runs_at_a_tiny_size(name, cli, request):
     more = []
