@@ -28,6 +28,7 @@ def my_lab(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
+@pytest.mark.long
 def test_its_parts_are_swept_and_reported_beside_ours(cli):
     assert cli("-m", *LAB, "algorithm=clipped,dualdice", "seed=0,1").status == 0
     learners = ["algorithm=awr,cql", "network=residual", "network.width=16", "solver.steps=600"]
@@ -41,6 +42,7 @@ def test_its_parts_are_swept_and_reported_beside_ours(cli):
     assert min(table.true_value[["awr", "cql"]]) > table.true_value["dualdice"]
 
 
+@pytest.mark.long
 def test_its_learner_resumes_after_a_kill(cli, client):
     arguments = [*LAB, "algorithm=awr", "network=residual", "solver.steps=2000", "truth.curve_points=0"]
     arguments.append("valuation.enabled=false")
@@ -71,6 +73,7 @@ def test_a_run_is_reused_only_while_the_package_is_unchanged(cli):
     assert json.loads(Path("run/result.json").read_text())["interval"]
 
 
+@pytest.mark.long
 def test_its_methods_pass_the_checks_and_go_through_the_api_as_objects():
     from my_lab.awr import Awr
     from my_lab.clipped import ClippedImportance

@@ -10,6 +10,7 @@ from offline_rl.assessment.ranking import selection_metrics
 from tests.helpers import codes, constant, drift_log, drift_value, evaluate, on_vectors, task, vector_frame
 
 
+@pytest.mark.long
 def test_intervals_cover_the_exact_value():
     results = [evaluate(*task("frozen_lake", seed=seed, episodes=600), gamma=0.95) for seed in range(80)]
     assert sum(r.interval[0] <= r.true_value <= r.interval[1] for r in results) >= 72  # Of 80; p = 0.02.
@@ -17,6 +18,7 @@ def test_intervals_cover_the_exact_value():
     assert np.mean([r.metrics["half_width"] for r in results]) == pytest.approx(2.1 * spread, rel=0.2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", ["features", "neighbors"])
 def test_continuous_intervals_match_the_spread_over_logs(model):
     logs = [drift_log(0.3, episodes=60, steps=15, seed=seed) for seed in range(40)]
@@ -95,6 +97,7 @@ def test_auto_notices_wrong_propensities():
     assert (honest.verdict["code"], wrong.verdict["code"]) == ("reliable", "disagreement")
 
 
+@pytest.mark.long
 def test_several_policies_are_ranked_with_paired_intervals():
     dataset = task("sepsis", episodes=5000)[0]
     policies = [offline_rl.load_policy("reference", dataset, quality=q) for q in (0.75, -0.8, 0.8)]
@@ -117,6 +120,7 @@ def test_selection_metrics():
     assert metrics == pytest.approx({"rank_correlation": 0.4, "regret_at_1": 0.5, "regret_at_3": 0})
 
 
+@pytest.mark.long
 def test_the_page_stands_alone_and_keeps_labels_as_text(client):
     label = "<script>alert(1)</script>"
     frame = vector_frame("episodic").query("state != 1 or action != 1")

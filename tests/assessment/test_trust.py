@@ -39,6 +39,7 @@ def offers(features, withheld, rows=3000, seed=0):
     return pd.DataFrame(x).add_prefix("obs_").assign(action=action, reward=reward)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("features", [5, 30])
 @pytest.mark.parametrize("withheld", ["by one column", "oblique"])
 def test_an_action_that_a_group_never_got_cannot_be_valued(features, withheld):
@@ -55,6 +56,7 @@ def test_an_oblique_group_is_found_whole_among_many_columns(number):
     assert uncovered(problem, log.obs, np.ones(len(log), int)).mean() == pytest.approx(0.15, abs=0.03)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("features", [5, 30])
 def test_the_same_log_randomised_is_reliable(features):
     result = evaluate(offers(features, None), constant(0, 1), "auto")

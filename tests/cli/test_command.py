@@ -135,6 +135,7 @@ def test_a_sweep_outlives_failures_and_skips(cli, client):
     assert cli("-m", *vector_arguments(), "algorithm=fqe,dualdice", "divergence=kl").status == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -182,6 +183,7 @@ def test_quick_answers_do_not_import_torch(arguments):
     assert not modules & {"torch", "mlflow", "numpy"}
 
 
+@pytest.mark.long
 def test_an_exact_solve_does_not_import_lightning(client):
     modules = imported_by("-m", "offline_rl", *vector_arguments(), HERE)
     assert "mlflow" in modules

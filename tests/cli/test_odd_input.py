@@ -49,6 +49,7 @@ def test_odd_names_of_files_and_columns(name, cli):
     assert evaluate(dataset, policy, gamma=0.9, output="again").estimate == wanted
 
 
+@pytest.mark.long
 def test_damaged_state_is_named_or_made_again(cli):
     job = ["dataset=cartpole", "dataset.episodes=10", "truth.episodes=5", "algorithm=importance_sampling"]
     assert cli(*job).status == 0

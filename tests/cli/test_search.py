@@ -18,6 +18,7 @@ SEARCH = ["-m", "hydra/sweeper=optuna", "hydra.sweeper.direction=maximize", "alg
 ALPHA = "algorithm.alpha=tag(log,interval(0.01,10))"
 
 
+@pytest.mark.long
 def test_a_killed_search_ends_with_all_its_trials_and_names_the_best(cli, client):
     arguments = [*SEARCH, ALPHA, "optimized_metric=estimate", "hydra.sweep.dir=sweep"]
     with subprocess.Popen(
@@ -42,6 +43,7 @@ def test_a_killed_search_ends_with_all_its_trials_and_names_the_best(cli, client
     assert client.get_run(parent).data.tags["best_run_id"] == best.info.run_id
 
 
+@pytest.mark.long
 def test_failed_and_skipped_trials_do_not_end_it_and_nothing_is_tried_twice(cli):
     paths = f"dataset.path={VECTORS / 'continuing_log.csv'},absent.csv"
     stored = ["hydra.sweeper.storage=sqlite:///trials.db", "hydra.sweeper.n_jobs=2"]

@@ -139,6 +139,7 @@ def test_a_learners_page_opens_with_the_sentence(client):
     assert evaluate(load_dataset(log, columns=SHOP_COLUMNS), load_policy("run"), "fqe").gain["estimate"] > 0.5
 
 
+@pytest.mark.long
 def test_importance_sampling_on_the_open_bandit_sample_matches_a_direct_calculation(public_data, monkeypatch):
     monkeypatch.setenv("OFFLINE_RL_DATA", str(public_data))
     found = [open_bandit.estimate("bts", label).estimate for label in list(open_bandit.ESTIMATORS)[:2]]

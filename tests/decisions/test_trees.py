@@ -30,6 +30,7 @@ def offers(policy, table=TODAY):
     return np.array(policy.actions)[policy(table).argmax(axis=1)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["fqi", "fqe", "doubly_robust"])
 def test_they_pass_the_checks(name):
     assert "honours weights on vectors" in check_algorithm(name, {"model": "trees"})
@@ -113,6 +114,7 @@ def test_a_new_category_and_a_new_blank_have_their_stated_treatment():
     assert offers(policy, odd).tolist() == ["none", "gift", "gift"]
 
 
+@pytest.mark.long
 def test_a_rule_says_what_it_does_and_costs():
     short, enough = (learn(SHOP, "fqi", algorithm__depth=depth, valuation__enabled=True) for depth in (1, 2))
     assert short.rule["lines"] == ["If tier is not gold: none", "If tier is gold: gift"]

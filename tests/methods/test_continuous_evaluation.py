@@ -38,6 +38,7 @@ def test_exact_models_match_a_closed_form(model, algorithm):
         assert np.mean(result.ratios * rewards) == pytest.approx(result.estimate_per_step, abs=1e-5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "settings",
     [
@@ -97,6 +98,7 @@ def test_vectors_that_repeat_like_labels_give_the_table_s_answer():
     assert result.estimate == pytest.approx(EXPECTED["continuing"]["value"], abs=1e-3)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "qualities", "episodes"), [("cartpole", (0.35, 0.6), 200), ("pendulum", (0.55, 0.8), 150)]
 )

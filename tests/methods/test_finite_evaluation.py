@@ -75,6 +75,7 @@ GRADIENT_ROUTES = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("algorithm", "divergence"), GRADIENT_ROUTES)
 def test_gradient_routes_come_within_one_percent(algorithm, divergence):
     log = LOGS[GRADIENT_ROUTES.index((algorithm, divergence)) % 2]

@@ -24,12 +24,14 @@ def test_the_known_regularised_optimum(algorithm, divergence, solver, tolerance)
     assert result.estimate == pytest.approx(evaluate(LOG, result.policy).estimate)
 
 
+@pytest.mark.long
 def test_the_saddle_form_has_the_same_optimum():
     result = learn(LOG, "algaedice", solver="gradient", algorithm__alpha=0.5, algorithm__form="saddle")
     wanted = EXPECTED["continuing"]["regularized_per_step(alpha=0.5, chi2)"]["best"]
     assert result.metrics["objective"] == pytest.approx(wanted, abs=1e-3)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("divergence", ["chi2", "kl"])
 def test_the_saddle_form_finds_the_optimum_with_networks(divergence):
     wanted = EXPECTED["continuing"][f"regularized_per_step(alpha=0.5, {divergence})"]["best_policy"]
@@ -38,6 +40,7 @@ def test_the_saddle_form_finds_the_optimum_with_networks(divergence):
     assert result.policy(np.arange(4)) == pytest.approx(np.array(wanted), abs=0.05)
 
 
+@pytest.mark.long
 def test_lagrangian_pg_finds_the_optimum_with_networks():
     result = learn(LOG, "lagrangian_pg", model="mlp", solver__steps=3000)
     assert result.estimate == pytest.approx(learn(LOG, "control_lp").estimate, rel=1e-3)
@@ -131,6 +134,7 @@ def test_a_large_alpha_keeps_cql_to_the_logged_action(regularizer, divergence):
     assert chosen == [1, 0]
 
 
+@pytest.mark.long
 def test_the_lagrange_variant_holds_the_gap_at_its_threshold():
     result = learn(
         LOG,
@@ -152,6 +156,7 @@ def steering_log():
     return pd.DataFrame({"obs_0": 1000 + x, "action_0": action, "reward": -((action - x) ** 2)})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "settings",
     [
@@ -196,6 +201,7 @@ def test_on_a_narrow_log_only_the_unpenalised_critic_overestimates():
     assert careful.true_value > 2 * plain.true_value
 
 
+@pytest.mark.long
 def test_held_out_episodes_remove_the_optimism():
     dataset = task("sepsis")[0]
     own, fresh = (learn(dataset, "optidice", 0.99, share, algorithm__alpha=0.15) for share in (0, 0.2))

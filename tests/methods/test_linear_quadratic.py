@@ -28,6 +28,7 @@ def test_a_linear_policy_s_value(settings):
     assert result.estimate == pytest.approx(-(log.obs_0**2).mean() * 1.09 / (1 - GAMMA * 0.49), rel=0.04)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("backup", ["policy", "optimal"])
 def test_cql_without_its_penalty_solves_the_riccati_equation(backup):
     log, options = regulator_log(), {"algorithm.alpha": 0, "algorithm.temperature": 0.1}
@@ -38,6 +39,7 @@ def test_cql_without_its_penalty_solves_the_riccati_equation(backup):
     assert 0.95 < result.estimate / simulated_value(result.policy, log.obs_0) < 1.2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ["lagrangian_pg", "algaedice"])
 def test_the_policy_games_come_near_the_best_value(algorithm):
     log = regulator_log()

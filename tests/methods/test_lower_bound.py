@@ -80,6 +80,7 @@ def test_mu_changes_the_penalty():
     assert chosen.behavior_value - chosen.estimate == pytest.approx(1.645 * error, rel=0.25)
 
 
+@pytest.mark.long
 def test_the_automatic_alpha_holds_its_confidence_with_a_small_gap():
     gaps = []
     for seed in range(200):

@@ -28,6 +28,7 @@ def test_the_value_of_a_linear_system_with_and_without_noise(noise):
     assert result.method == "model_based (mlp)"
 
 
+@pytest.mark.long
 def test_it_learns_where_episodes_end():
     """Each step pays 1, and action 1 ends the episode with chance 0.3."""
     rng = np.random.default_rng(0)
@@ -38,6 +39,7 @@ def test_it_learns_where_episodes_end():
     assert result.estimate == pytest.approx(1 / (1 - 0.9 * 0.7), rel=0.08)
 
 
+@pytest.mark.long
 def test_one_fit_serves_later_runs_and_a_damaged_one_is_made_again():
     log = drift_log(0, episodes=30)
     first, second = (evaluate(log, RIGHTWARD, "model_based") for _ in range(2))

@@ -46,6 +46,7 @@ def log(cli, request):
     del gymnasium.registry["Catch-v0"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("log", [3000], indirect=True)
 def test_a_convolutional_learner_beats_cloning_and_its_policy_opens_and_exports(log, cli):
     keys = {"network": "convolutional", "model.hidden": [32], "solver.batch_size": 64, "solver.steps": 600}

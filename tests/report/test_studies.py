@@ -32,6 +32,7 @@ def test_every_study_runs_at_a_tiny_size(name, cli, request):
     assert all((table.runs > 0).all() for table in tables)
 
 
+@pytest.mark.long
 def test_a_user_s_sweep_is_grouped_by_what_varied(cli):
     odd = "=a_b|c&.csv"
     shutil.copy(VECTORS / "episodic_log.csv", odd)

@@ -21,6 +21,7 @@ np.save("actions.npy", [model.predict(states, params=each) for each in ({"seed":
 """
 
 
+@pytest.mark.long
 def test_a_logged_policy_acts_in_a_new_process_as_the_saved_one_does(client):
     log = offline_rl.load_dataset(drift_log(0.1, episodes=10).rename(columns={"action": "action_0"}))
     settings = QUICK | {"solver.steps": 60, "network": "layer_norm", "tracking.tags.paper": 2027}

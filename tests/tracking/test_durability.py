@@ -39,6 +39,7 @@ def weights(folder):
     return Path(folder, "policy/weights.safetensors").read_bytes()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes_in_the_same_mlflow_run(stop, cli, client):
     process = start(*TRAINING, "hydra.run.dir=run")
@@ -60,6 +61,7 @@ def test_a_stopped_run_resumes_in_the_same_mlflow_run(stop, cli, client):
     assert weights("run") == weights("straight")
 
 
+@pytest.mark.long
 def test_stopping_a_parallel_sweep_stops_its_workers_cleanly(client):
     process = start(
         "-m",
@@ -77,6 +79,7 @@ def test_stopping_a_parallel_sweep_stops_its_workers_cleanly(client):
     assert [run.info.status for run in client.search_runs(["1"], JOBS)] == ["KILLED"] * 2
 
 
+@pytest.mark.long
 def test_eight_processes_share_a_new_store_and_a_new_dataset():
     processes = [start("dataset.episodes=20", "dataset.seed=0", f"seed={seed}") for seed in range(8)]
     outputs = [process.communicate()[0] for process in processes]
@@ -87,6 +90,7 @@ def test_eight_processes_share_a_new_store_and_a_new_dataset():
     assert len(list(Path("outputs").rglob("result.json"))) == 8
 
 
+@pytest.mark.long
 def test_records_reach_a_server_that_was_down(cli, tmp_path):
     with socket.socket() as placeholder:
         placeholder.bind(("127.0.0.1", 0))  # Ours, and not listening.

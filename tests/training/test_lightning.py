@@ -34,6 +34,7 @@ def result():
     return json.loads(Path("run/result.json").read_text())
 
 
+@pytest.mark.long
 @both
 def test_stock_checkpoints_monitors_and_loggers(cli, client, arguments, loss):
     status, _, err = cli(
@@ -66,6 +67,7 @@ def test_stock_checkpoints_monitors_and_loggers(cli, client, arguments, loss):
     assert result()["estimate"] == watched
 
 
+@pytest.mark.long
 @both
 def test_early_stopping_ends_a_run(cli, arguments, loss):
     stop = [f"+callbacks.stop._target_={CALLBACKS}.EarlyStopping", f"+callbacks.stop.monitor={loss}"]
@@ -131,6 +133,7 @@ def test_another_optimiser_gets_none_of_the_default_s_keys(name):
     assert optimizer.defaults | {"lr": 0} == type(optimizer)([torch.zeros(1)]).defaults | {"lr": 0}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("settings", [{"optimizer": "radam"}, {"network": "layer_norm"}], ids=str)
 def test_radam_and_layer_norm_reach_known_answers(settings):
     policy = learn(LOG, "cql", 0.5, solver__steps=1500, algorithm__alpha=0.1, **settings).policy
@@ -155,6 +158,7 @@ class Stateful(nn.Sequential):
         super().__init__(*layers, nn.Linear(width, outputs))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["cartpole", "pendulum"])
 def test_a_policy_with_any_network_opens_where_its_class_is_unknown(name, client):
     dataset = task(name, episodes=5, horizon=40)[0]
