@@ -134,7 +134,7 @@ def at_scale(bench: Bench) -> Rows:
 
 
 PARTS = {
-    "peers": against_peers,
+    "avx512": against_peers,
     "avx2": with_avx2_only,
     "estimate": to_an_estimate,
     "alone": on_its_own,
