@@ -1,6 +1,6 @@
 """The matrix products of a large network on a CPU, by whichever library is quicker on this processor.
 
-The choice goes by the processor's maker and not by a timing, so that a run repeats to the last digit.
+The choice goes by the kind of processor and not by a timing, so that a run repeats to the last digit.
 """
 
 import torch
@@ -53,10 +53,10 @@ class FusedProducts(Products):
 
 
 def quickest() -> Products:
-    has = torch.cpu.get_capabilities().get
-    # Torch's products are MKL's on x86, which run at half speed on AMD's processors.
-    is_amd = has("avx2") and not str(has("cpu_name")).startswith("Intel")
-    return FusedProducts() if is_amd and _fused_works(torch.float32) else Products()
+    # Torch's products are MKL's on x86, which uses AVX-512 on Intel's processors only.
+    is_intel = str(torch.cpu.get_capabilities().get("cpu_name")).startswith("Intel")
+    half_speed = torch.backends.cpu.get_cpu_capability() == "AVX512" and not is_intel
+    return FusedProducts() if half_speed and _fused_works(torch.float32) else Products()
 
 
 def halved() -> Products | None:

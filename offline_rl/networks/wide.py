@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from offline_rl.networks.passes import Layers, LivePass, Pass, output_layer
 from offline_rl.networks.products import Products
 
 NARROWEST = 128
@@ -18,7 +18,8 @@ FEWEST_ROWS = 1024
 CACHED_ACTIVITIES = 2**17
 """A block has so few rows that a layer's output has at most this many numbers."""
 
-Layers = Sequence[tuple[Tensor, Tensor]]
+PRUNED_ROWS, PRUNED_WIDTH = 2048, 256
+"""From these sizes on, leaving out silent units gains more than a replay, which needs fixed shapes."""
 
 
 def _members(layers: Layers) -> list[Layers]:
@@ -29,39 +30,6 @@ def _members(layers: Layers) -> list[Layers]:
 def _blocks(rows: Tensor, layers: Layers) -> Sequence[Tensor]:
     size = max(CACHED_ACTIVITIES // layers[0][0].shape[-1], 1)
     return (rows,) if len(rows) <= size else rows.split(size)
-
-
-def _output(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """Transposed, since few columns take six times as long as few rows."""
-    return torch.addmm(bias[:, None], weight.T.contiguous(), hidden.T).T
-
-
-class _Pass:
-    """One member's forward pass over one block, with what its backward pass needs."""
-
-    def __init__(self, rows: Tensor, layers: Layers, smooth: bool, products: Products) -> None:
-        self._layers, self._products = layers, products
-        self._slope = (
-            torch.ops.aten.silu_backward if smooth else torch.ops.aten.threshold_backward
-        ).grad_input
-        self._activities, self._drives = [rows], []
-        for weight, bias in layers[:-1]:
-            drive = products.layer(self._activities[-1], weight, bias, "none" if smooth else "relu")
-            self._drives.append((drive,) if smooth else (drive, 0))
-            self._activities.append(functional.silu(drive) if smooth else drive)
-        self.output = _output(self._activities[-1], *layers[-1])
-
-    def back(self, gradient: Tensor, totals: Layers | None, first: bool) -> Tensor:
-        """Adds to the layers' gradients in ``totals``, and returns that of the first layer's drive."""
-        for depth in reversed(range(len(self._layers))):
-            if totals:
-                weight, bias = totals[depth]
-                self._products.gather(weight, self._activities[depth], gradient, first)
-                torch.sum(gradient, 0, out=bias) if first else bias.add_(gradient.sum(0))
-            if depth:
-                gradient = self._products.back(gradient, self._layers[depth][0])
-                self._slope(gradient, *self._drives[depth - 1], grad_input=gradient)
-        return gradient
 
 
 def _paired(parameters: Sequence[Tensor]) -> Layers:
@@ -78,8 +46,10 @@ class _Network(torch.autograd.Function):
         context: Any, smooth: bool, products: Products, inputs: Tensor, *parameters: Tensor
     ) -> Tensor:
         context.layers = layers = _paired(parameters)
+        deep_and_wide = len(layers) > 2 and layers[-1][0].shape[1] >= PRUNED_WIDTH
+        kind = LivePass if deep_and_wide and inputs.shape[1] >= PRUNED_ROWS and not smooth else Pass
         context.passes = [
-            [_Pass(block, own, smooth, products) for block in _blocks(rows, layers)]
+            [kind(block, own, smooth, products) for block in _blocks(rows, layers)]
             for rows, own in zip(inputs.unbind(), _members(layers), strict=True)
         ]
         return _joined([each.output for passes in context.passes for each in passes], len(inputs))
@@ -95,7 +65,7 @@ class _Network(torch.autograd.Function):
             for number, block in enumerate(_blocks(upstream[member], layers)):
                 gradient = passes[number].back(block, own, first=not number)
                 if for_inputs:
-                    below.append(layers[0][0][member].mm(gradient.T).T)
+                    below.append(passes[number].to_inputs(gradient))
         of_inputs = _joined(below, len(upstream)) if below else None
         return None, None, of_inputs, *(totals if totals else (None for _ in parameters))
 
@@ -116,5 +86,5 @@ def infer(rows: Tensor, layers: Layers, smooth: bool, products: Products, halved
         for activity in blocks:
             for weight, bias in hidden:
                 activity = products.layer(activity, weight, bias, "swish" if smooth else "relu")
-            outputs.append(_output(activity.float() if halved else activity, *last))
+            outputs.append(output_layer(activity.float() if halved else activity, *last))
     return _joined(outputs, len(layers[0][0]))

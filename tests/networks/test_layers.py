@@ -9,6 +9,7 @@ from offline_rl.networks.layers import Perceptrons
 def maker(request, monkeypatch):
     real = torch.cpu.get_capabilities()
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {**real, "cpu_name": request.param})
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     fused = request.param == "AMD EPYC" and real.get("avx2", False)
     assert isinstance(products.quickest(), products.FusedProducts) == fused
 
@@ -33,6 +34,42 @@ def test_every_fast_path_matches_plain_torch(maker, outputs, frozen, hidden, mem
     found = torch.autograd.grad(quick.square().sum(), leaves, allow_unused=True)
     for position, (one, other) in enumerate(zip(found, wanted, strict=True)):
         assert one is None if frozen and position else torch.allclose(one, other, atol=1e-4, rtol=1e-3)
+
+
+def test_without_avx512_torchs_own_products_are_used(maker, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    assert type(products.quickest()) is products.Products
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize(
+    "silent", [(0, 0, 0), (0, 70, 150), (40, 0, 33), (100, 256, 7), (17, 90, 256)], ids=str
+)
+def test_leaving_out_silent_units_changes_no_gradient(maker, frozen, silent):
+    torch.manual_seed(0)
+    network = Perceptrons(5, [256] * 3, 1, 2, smooth=False)
+    with torch.no_grad():
+        for count, (_, bias) in zip(silent, network.layers, strict=False):
+            for member in bias:
+                member[0, torch.randperm(256)[:count]] = -100
+    # Each block lies somewhere else, and so silences other units.
+    inputs = (
+        0.3 * torch.randn(2100, 5) + torch.randn(5, 5).repeat_interleave(512, 0)[:2100]
+    ).requires_grad_()
+    weight, bias = network.layers[-1]
+    plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
+    kept = {len(each._weights[-1]) for passes in quick.grad_fn.passes for each in passes}
+    assert max(kept) <= 256 - silent[-1] + 16 and min(kept) < 256
+    assert torch.allclose(quick, plain, atol=1e-6)
+    leaves, upstream, activity = [inputs, *network.parameters()], torch.rand_like(plain), inputs
+    for weight, bias in network.layers[:-1]:
+        drive = activity @ weight + bias
+        upstream[drive.abs().amin(2) < 1e-6] = 0  # Rounding decides the side of such a kink.
+        activity = drive.relu()
+    wanted = torch.autograd.grad(plain, leaves, upstream)
+    found = torch.autograd.grad(quick, leaves, upstream, allow_unused=True)
+    for position, (one, other) in enumerate(zip(found, wanted, strict=True)):
+        assert one is None if frozen and position else (one - other).norm() <= 1e-5 * other.norm()
 
 
 @pytest.mark.parametrize("operator", [None, lambda rows, weight, *_: 2 * rows @ weight.T])
