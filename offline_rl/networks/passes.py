@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from offline_rl.networks.products import Products
 
-UNITS_AT_ONCE = 16
-"""Products are quickest on whole vector registers."""
+MOST_LIVE = 0.9
+"""With a larger share of the units live, picking them out costs more than it saves."""
 
 Layers = Sequence[tuple[Tensor, Tensor]]
 
@@ -46,9 +46,7 @@ class Pass:
         """Adds to the layers' gradients in ``totals``, and returns that of the first layer's drive."""
         for depth in reversed(range(len(self._weights))):
             if totals:
-                weight, bias = totals[depth]
-                self._products.gather(weight, self._activities[depth], gradient, first)
-                torch.sum(gradient, 0, out=bias) if first else bias.add_(gradient.sum(0))
+                self._gather(depth, gradient, *totals[depth], first)
             if depth:
                 gradient, drive = self._products.back(gradient, self._weights[depth]), self._drives[depth - 1]
                 if self._smooth:
@@ -56,6 +54,10 @@ class Pass:
                 else:
                     torch.ops.aten.threshold_backward.grad_input(gradient, drive, 0, grad_input=gradient)
         return gradient
+
+    def _gather(self, depth: int, gradient: Tensor, weight: Tensor, bias: Tensor, first: bool) -> None:
+        self._products.gather(weight, self._activities[depth], gradient, first)
+        torch.sum(gradient, 0, out=bias) if first else bias.add_(gradient.sum(0))
 
     def to_inputs(self, gradient: Tensor) -> Tensor:
         """From what ``back`` returned to the gradient of the rows."""
@@ -66,49 +68,56 @@ class LivePass(Pass):
     """Leaves out the ReLU units that are silent on the whole block: they add only zeros, either way.
 
     CQL's candidates at one state silence much the same units, so that is often a third of a deep layer.
+    Only every second layer is pruned, since cutting a matrix along both axes costs what it saves.
     """
 
     def __init__(self, rows: Tensor, layers: Layers, smooth: bool, products: Products) -> None:
-        self._live: list[Tensor | None] = [None]
+        self._live: dict[int, Tensor] = {}
         super().__init__(rows, layers, smooth, products)
 
+    @staticmethod
+    def arranged(layers: Layers) -> Layers:
+        """A pruned layer's weights lie unit by unit in memory, so that they are picked in whole runs."""
+        return [
+            (weight.mT.contiguous().mT if depth % 2 else weight, bias)
+            for depth, (weight, bias) in enumerate(layers)
+        ]
+
+    def _from_live(self, weight: Tensor) -> Tensor:
+        live = self._live.get(len(self._weights) - 1)
+        return weight if live is None else weight.index_select(0, live)
+
     def _add_hidden(self, weight: Tensor, bias: Tensor) -> None:
-        super()._add_hidden(_among(weight, 0, self._live[-1]), bias)
+        super()._add_hidden(self._from_live(weight), bias)
 
     def _keep(self, weight: Tensor, drive: Tensor) -> None:
-        self._live.append(live := _live_units(drive))
-        super()._keep(_among(weight, 1, live), _among(drive, 1, live))
+        if (depth := len(self._weights)) % 2:
+            live = drive.sum(0).nonzero()[:, 0]
+            if 0 < len(live) <= MOST_LIVE * drive.shape[1]:
+                self._live[depth] = live
+                weight, drive = weight.T.index_select(0, live).T, drive.index_select(1, live)
+        super()._keep(weight, drive)
 
     def _add_output(self, weight: Tensor, bias: Tensor) -> Tensor:
-        return super()._add_output(_among(weight, 0, self._live[-1]), bias)
+        return super()._add_output(self._from_live(weight), bias)
 
-    def back(self, gradient: Tensor, totals: Layers | None, first: bool) -> Tensor:
-        if not totals:
-            return super().back(gradient, None, first)
-        parts = [(each.new_empty(each.shape), each.new_empty(each.shape[1])) for each in self._weights]
-        gradient = super().back(gradient, parts, first=True)
-        for layer, own, inputs, units in zip(totals, parts, self._live, [*self._live[1:], None], strict=True):
-            for total, part, rows in zip(layer, own, (inputs, None), strict=True):
-                _add_at(total.zero_() if first else total, part, rows, units)
-        return gradient
+    def _gather(self, depth: int, gradient: Tensor, weight: Tensor, bias: Tensor, first: bool) -> None:
+        if first:
+            weight.zero_()
+            bias.zero_()
+        below, units, inputs = self._activities[depth], self._live.get(depth), self._live.get(depth - 1)
+        if units is None:
+            bias.add_(gradient.sum(0))
+        else:
+            bias.index_add_(0, units, gradient.sum(0))
+        if depth % 2:
+            self._add_rows(weight.T, units, gradient, below)
+        else:
+            self._add_rows(weight, inputs, below, gradient)
 
-
-def _live_units(activity: Tensor) -> Tensor | None:
-    """Filled up with silent ones to a round number. None stands for all."""
-    silent = activity.sum(0) == 0
-    spare = min(int(silent.sum()), len(silent) - 1) // UNITS_AT_ONCE * UNITS_AT_ONCE
-    return silent.argsort(stable=True)[:-spare] if spare else None
-
-
-def _among(values: Tensor, axis: int, units: Tensor | None) -> Tensor:
-    return values if units is None else values.index_select(axis, units)
-
-
-def _add_at(total: Tensor, part: Tensor, rows: Tensor | None, columns: Tensor | None) -> None:
-    if columns is not None:
-        whole = total if rows is None else part.new_zeros(len(part), total.shape[1])
-        part = whole.scatter_add_(-1, columns.expand_as(part), part)
-    if rows is not None:
-        total.index_add_(0, rows, part)
-    elif columns is None:
-        total.add_(part)
+    def _add_rows(self, total: Tensor, live: Tensor | None, left: Tensor, right: Tensor) -> None:
+        """Adds leftᵀ right to the ``live`` rows of ``total``."""
+        part = total if live is None else total.new_empty(len(live), total.shape[1])
+        self._products.gather(part, left, right, first=live is not None)
+        if live is not None:
+            total.index_add_(0, live, part)

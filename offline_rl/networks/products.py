@@ -15,7 +15,7 @@ class Products:
     """Torch's own."""
 
     def layer(self, rows: Tensor, weight: Tensor, bias: Tensor, activation: str = "none") -> Tensor:
-        drive = torch.addmm(bias, rows, weight)
+        drive = rows.mm(weight).add_(bias)  # addmm would first spread the bias over uncached memory.
         if activation == "swish":
             return functional.silu(drive, inplace=True)
         return drive.relu_() if activation == "relu" else drive

@@ -45,9 +45,10 @@ class _Network(torch.autograd.Function):
     def forward(
         context: Any, smooth: bool, products: Products, inputs: Tensor, *parameters: Tensor
     ) -> Tensor:
-        context.layers = layers = _paired(parameters)
+        layers = _paired(parameters)
         deep_and_wide = len(layers) > 2 and layers[-1][0].shape[1] >= PRUNED_WIDTH
         kind = LivePass if deep_and_wide and inputs.shape[1] >= PRUNED_ROWS and not smooth else Pass
+        context.layers = layers = LivePass.arranged(layers) if kind is LivePass else layers
         context.passes = [
             [kind(block, own, smooth, products) for block in _blocks(rows, layers)]
             for rows, own in zip(inputs.unbind(), _members(layers), strict=True)
@@ -67,7 +68,10 @@ class _Network(torch.autograd.Function):
                 if for_inputs:
                     below.append(passes[number].to_inputs(gradient))
         of_inputs = _joined(below, len(upstream)) if below else None
-        return None, None, of_inputs, *(totals if totals else (None for _ in parameters))
+        of_weights: Sequence[Tensor | None] = [each.contiguous() for each in totals] or [None] * len(
+            parameters
+        )
+        return None, None, of_inputs, *of_weights
 
 
 def forward(inputs: Tensor, layers: Layers, smooth: bool, products: Products) -> Tensor:

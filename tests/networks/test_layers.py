@@ -43,11 +43,13 @@ def test_without_avx512_torchs_own_products_are_used(maker, monkeypatch):
 
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize(
-    "silent", [(0, 0, 0), (0, 70, 150), (40, 0, 33), (100, 256, 7), (17, 90, 256)], ids=str
+    ("silent", "outputs"),
+    [((0, 0, 0), 1), ((0, 70, 150), 3), ((40, 250), 1), ((100, 256, 7), 1), ((17, 90, 0, 60), 40)],
+    ids=str,
 )
-def test_leaving_out_silent_units_changes_no_gradient(maker, frozen, silent):
+def test_leaving_out_silent_units_changes_no_gradient(maker, frozen, silent, outputs):
     torch.manual_seed(0)
-    network = Perceptrons(5, [256] * 3, 1, 2, smooth=False)
+    network = Perceptrons(5, [256] * len(silent), outputs, 2, smooth=False)
     with torch.no_grad():
         for count, (_, bias) in zip(silent, network.layers, strict=False):
             for member in bias:
@@ -58,8 +60,8 @@ def test_leaving_out_silent_units_changes_no_gradient(maker, frozen, silent):
     ).requires_grad_()
     weight, bias = network.layers[-1]
     plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
-    kept = {len(each._weights[-1]) for passes in quick.grad_fn.passes for each in passes}
-    assert max(kept) <= 256 - silent[-1] + 16 and min(kept) < 256
+    kept = {len(each._weights[2]) for passes in quick.grad_fn.passes for each in passes}
+    assert max(kept) <= 256 - silent[1] if silent[1] < 256 else kept == {256}
     assert torch.allclose(quick, plain, atol=1e-6)
     leaves, upstream, activity = [inputs, *network.parameters()], torch.rand_like(plain), inputs
     for weight, bias in network.layers[:-1]:
