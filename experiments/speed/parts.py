@@ -9,7 +9,7 @@ DEEP = [256] * 3
 
 
 class Race(NamedTuple):
-    """Updates per second. Ours make enough to be replayed, as in a real run, and pay for the recording."""
+    """The steps keep both sides busy for about as long, and ours pay for any recording."""
 
     work: str
     target: float
@@ -29,16 +29,16 @@ DUALDICE = ("peer_scope_rl", "dualdice")
 FULL, PLAIN = {"algorithm.gradient": "all_samples"}, {"solver.plain": True}
 FLOAT32 = {"solver.bfloat16": False}
 RACES = (
-    Race("Continuous CQL, 3×256, full gradient", 1.3, "wide", DEEP, "cql", 400, CQL, 60, FULL),
-    Race("IQL, 2×256", 2, "wide", [256, 256], "iql", 2000, IQL, 400, WEIGHTED),
-    Race("TD3+BC, 2×256", 2, "wide", [256, 256], "td3_bc", 2000, TD3_BC, 400, PUBLISHED),
-    Race("Discrete CQL, 2×64", 4, "cartpole", [64, 64], "cql", 6000, DISCRETE_CQL, 800),
-    Race("Discrete FQE, 2×64", 4, "cartpole", [64, 64], "fqe", 6000, FQE, 800),
-    Race("Discrete CQL, 2×256", 2.5, "cartpole", [256, 256], "cql", 3000, DISCRETE_CQL, 600),
-    Race("Discrete FQE, 2×256", 2.5, "cartpole", [256, 256], "fqe", 3000, FQE, 600),
-    Race("Neural DualDICE, 1×100 (SCOPE-RL)", 2.5, "endless", [100], "dualdice", 6000, DUALDICE, 1500, PLAIN),
-    Race("Shortcut: that CQL with the one-sample gradient", 1.3, "wide", DEEP, "cql", 600, CQL, 60, FLOAT32),
-    Race("Shortcut: the same, in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 600, CQL, 60),
+    Race("Continuous CQL, 3×256, full gradient", 1.3, "wide", DEEP, "cql", 300, CQL, 220, FULL),
+    Race("IQL, 2×256", 2, "wide", [256, 256], "iql", 1500, IQL, 600, WEIGHTED),
+    Race("TD3+BC, 2×256", 2, "wide", [256, 256], "td3_bc", 2000, TD3_BC, 800, PUBLISHED),
+    Race("Discrete CQL, 2×64", 4, "cartpole", [64, 64], "cql", 8000, DISCRETE_CQL, 1500),
+    Race("Discrete FQE, 2×64", 4, "cartpole", [64, 64], "fqe", 10_000, FQE, 1800),
+    Race("Discrete CQL, 2×256", 2.5, "cartpole", [256, 256], "cql", 3000, DISCRETE_CQL, 900),
+    Race("Discrete FQE, 2×256", 2.5, "cartpole", [256, 256], "fqe", 3000, FQE, 1000),
+    Race("Neural DualDICE, 1×100 (SCOPE-RL)", 2.5, "endless", [100], "dualdice", 6000, DUALDICE, 2000, PLAIN),
+    Race("Shortcut: that CQL with the one-sample gradient", 1.3, "wide", DEEP, "cql", 300, CQL, 100, FLOAT32),
+    Race("Shortcut: the same, in bfloat16 if it can", 2.5, "wide", DEEP, "cql", 300, CQL, 80),
 )
 
 
@@ -73,13 +73,8 @@ def against_peers(bench: Bench) -> Rows:
     for race in RACES:
         shape: dict[str, Any] = {"path": f"{race.log}.npz", "hidden": race.hidden}
         own = {"algorithm": race.algorithm, "steps": race.steps, "settings": race.settings or {}}
-        rates = [
-            (
-                bench.ask("product", "rate", **shape, **own),
-                bench.ask(*race.peer, **shape, steps=race.peer_steps),
-            )
-            for _ in range(ROUNDS)
-        ]
+        sides = ("product", "rate", shape | own), (*race.peer, shape | {"steps": race.peer_steps})
+        rates = [tuple(bench.in_turns(*sides)) for _ in range(ROUNDS)]
         yield _row(race.work, rates, "/s", race.target)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 BATCH, SAMPLES, GAMMA = 256, 10, 0.99
 TARGET_QUALITY, TOLERANCE = 0.55, 0.05
+ANSWER = "\nanswer: "
 BALANCE = np.array([0.03, 0.1, 1.0, 0.3])
 
 
@@ -33,6 +34,6 @@ def updates_per_second(train: Callable[[int], object], steps: int) -> float:
 
 
 def serve(measures: dict[str, Callable[..., Any]]) -> None:
-    """Run the measure that the command line names, and print its result as the last line."""
+    """Run the measure that the command line names, and print its result after ``ANSWER``."""
     name, arguments = sys.argv[1], json.loads(sys.argv[2])
-    print("\n" + json.dumps(measures[name](**arguments)))
+    print(ANSWER + json.dumps(measures[name](**arguments)))

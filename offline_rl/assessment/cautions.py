@@ -39,8 +39,9 @@ def runaway(measures: dict[str, float]) -> Iterator[Caution]:
         return
     value = measures["diverged_estimate"]
     cause = (
-        "It probably overrates actions that the log lacks, and feeds the error back. Keep the policy nearer "
-        "the log (a lower algorithm.reach, or for cql a higher algorithm.alpha), or use algorithm=iql"
+        "It probably feeds its own overestimates back. Keep its backups nearer the log: a higher "
+        "algorithm.alpha for cql, xql or sql, a lower divergence.tau for iql, or a lower algorithm.reach "
+        "for td3_bc or rebrac"
         if value > 0
         else "Its updates are probably unstable, or a penalty swamps the rewards. Lower the learning rate, "
         "algorithm.target_rate or any weight given in the reward's units"
