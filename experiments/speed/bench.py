@@ -16,8 +16,10 @@ from experiments.speed.shared import ANSWER
 
 ROOT = Path(__file__).resolve().parents[2]
 ROUNDS = 3
-AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
-"""Keeps each of torch's three sets of kernels to what an older processor has."""
+AVX2 = {"ATEN_CPU_CAPABILITY": "avx2"} | dict.fromkeys(
+    ("ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS", "FBGEMM_ENABLE_INSTRUCTIONS"), "AVX2"
+)
+"""Keeps each of torch's four sets of kernels to what an older processor has."""
 
 TURN = 0.25
 """Long enough that refilling the caches costs next to nothing."""

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from offline_rl.networks.firing import Firing
 from offline_rl.networks.products import Products
 
 MOST_LIVE = 0.9
@@ -44,15 +45,24 @@ class Pass:
 
     def back(self, gradient: Tensor, totals: Layers | None, first: bool) -> Tensor:
         """Adds to the layers' gradients in ``totals``, and returns that of the first layer's drive."""
-        for depth in reversed(range(len(self._weights))):
+        return self._back_from(len(self._weights) - 1, gradient, totals, first)
+
+    def _back_from(self, top: int, gradient: Tensor, totals: Layers | None, first: bool) -> Tensor:
+        for depth in range(top, -1, -1):
             if totals:
                 self._gather(depth, gradient, *totals[depth], first)
             if depth:
-                gradient, drive = self._products.back(gradient, self._weights[depth]), self._drives[depth - 1]
-                if self._smooth:
-                    torch.ops.aten.silu_backward.grad_input(gradient, drive, grad_input=gradient)
-                else:
-                    torch.ops.aten.threshold_backward.grad_input(gradient, drive, 0, grad_input=gradient)
+                gradient = self._to_drive(depth - 1, self._products.back(gradient, self._weights[depth]))
+        return gradient
+
+    def _to_drive(self, depth: int, gradient: Tensor) -> Tensor:
+        """From the gradient of a layer's activity, in place."""
+        if self._smooth:
+            torch.ops.aten.silu_backward.grad_input(gradient, self._drives[depth], grad_input=gradient)
+        else:
+            torch.ops.aten.threshold_backward.grad_input(
+                gradient, self._drives[depth], 0, grad_input=gradient
+            )
         return gradient
 
     def _gather(self, depth: int, gradient: Tensor, weight: Tensor, bias: Tensor, first: bool) -> None:
@@ -69,6 +79,7 @@ class LivePass(Pass):
 
     CQL's candidates at one state silence much the same units, so that is often a third of a deep layer.
     Only every second layer is pruned, since cutting a matrix along both axes costs what it saves.
+    That likeness also lets the last hidden layer go backward by sparse sums: see ``Firing``.
     """
 
     def __init__(self, rows: Tensor, layers: Layers, smooth: bool, products: Products) -> None:
@@ -101,23 +112,39 @@ class LivePass(Pass):
     def _add_output(self, weight: Tensor, bias: Tensor) -> Tensor:
         return super()._add_output(self._from_live(weight), bias)
 
-    def _gather(self, depth: int, gradient: Tensor, weight: Tensor, bias: Tensor, first: bool) -> None:
+    def back(self, gradient: Tensor, totals: Layers | None, first: bool) -> Tensor:
         if first:
-            weight.zero_()
-            bias.zero_()
-        below, units, inputs = self._activities[depth], self._live.get(depth), self._live.get(depth - 1)
-        if units is None:
-            bias.add_(gradient.sum(0))
-        else:
-            bias.index_add_(0, units, gradient.sum(0))
-        if depth % 2:
-            self._add_rows(weight.T, units, gradient, below)
-        else:
-            self._add_rows(weight, inputs, below, gradient)
+            for weight, bias in totals or ():
+                weight.zero_()
+                bias.zero_()
+        may_pay = self._products.sparse_pays and gradient.shape[1] == 1
+        firing = Firing.of(self._activities[-1]) if may_pay else None
+        if firing is None:
+            return super().back(gradient, totals, first)
+        # With one output, the last hidden drive's gradient is the firing, scaled by row and by unit.
+        last, by_unit = len(self._weights) - 2, self._weights[-1]
+        if totals:
+            self._gather(last + 1, gradient, *totals[-1], first)
+            part = firing.transposed_times(self._activities[last] * gradient).mul_(by_unit)
+            weight, bias = totals[last]
+            _add(*self._by_runs(last, weight), part if last % 2 else part.T.contiguous())
+            _add(bias, self._live.get(last), gradient.T.mm(firing.dense)[0] * by_unit[:, 0])
+        below = firing.times(self._weights[last].T * by_unit).mul_(gradient)
+        return self._back_from(last - 1, self._to_drive(last - 1, below), totals, first)
 
-    def _add_rows(self, total: Tensor, live: Tensor | None, left: Tensor, right: Tensor) -> None:
-        """Adds leftᵀ right to the ``live`` rows of ``total``."""
+    def _by_runs(self, depth: int, weight: Tensor) -> tuple[Tensor, Tensor | None]:
+        """A layer's weights as they lie in memory, and which of those rows are live."""
+        return (weight.T, self._live.get(depth)) if depth % 2 else (weight, self._live.get(depth - 1))
+
+    def _gather(self, depth: int, gradient: Tensor, weight: Tensor, bias: Tensor, first: bool) -> None:
+        _add(bias, self._live.get(depth), gradient.sum(0))
+        (total, live), below = self._by_runs(depth, weight), self._activities[depth]
         part = total if live is None else total.new_empty(len(live), total.shape[1])
+        left, right = (gradient, below) if depth % 2 else (below, gradient)
         self._products.gather(part, left, right, first=live is not None)
         if live is not None:
             total.index_add_(0, live, part)
+
+
+def _add(total: Tensor, live: Tensor | None, part: Tensor) -> None:
+    total.add_(part) if live is None else total.index_add_(0, live, part)

@@ -14,6 +14,10 @@ THIN = 32
 class Products:
     """Torch's own."""
 
+    def __init__(self, sparse_pays: bool = False) -> None:
+        self.sparse_pays = sparse_pays
+        """Whether dense products are slow enough here for sparse sums to beat them."""
+
     def layer(self, rows: Tensor, weight: Tensor, bias: Tensor, activation: str = "none") -> Tensor:
         drive = rows.mm(weight).add_(bias)  # addmm would first spread the bias over uncached memory.
         if activation == "swish":
@@ -55,8 +59,10 @@ class FusedProducts(Products):
 def quickest() -> Products:
     # Torch's products are MKL's on x86, which uses AVX-512 on Intel's processors only.
     is_intel = str(torch.cpu.get_capabilities().get("cpu_name")).startswith("Intel")
-    half_speed = torch.backends.cpu.get_cpu_capability() == "AVX512" and not is_intel
-    return FusedProducts() if half_speed and _fused_works(torch.float32) else Products()
+    capability = torch.backends.cpu.get_cpu_capability()
+    if capability == "AVX512" and not is_intel and _fused_works(torch.float32):
+        return FusedProducts()
+    return Products(sparse_pays=capability == "AVX2")
 
 
 def halved() -> Products | None:

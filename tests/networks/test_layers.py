@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from offline_rl.networks import products
+from offline_rl.networks.firing import Firing
 from offline_rl.networks.layers import Perceptrons
 
 
@@ -62,6 +63,27 @@ def test_leaving_out_silent_units_changes_no_gradient(maker, frozen, silent, out
     plain, quick = network.hidden(inputs) @ weight + bias, network(inputs, frozen)
     kept = {len(each._weights[2]) for passes in quick.grad_fn.passes for each in passes}
     assert max(kept) <= 256 - silent[1] if silent[1] < 256 else kept == {256}
+    assert_same_gradients(network, inputs, plain, quick, frozen)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("hidden", [[256] * 2, [256] * 3, [256, 300, 259, 301]], ids=str)
+def test_summing_only_the_flipped_units_changes_no_gradient(frozen, hidden, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    made, of = [], Firing.of
+    monkeypatch.setattr(Firing, "of", lambda activity: made.append(of(activity)) or made[-1])
+    torch.manual_seed(0)
+    network = Perceptrons(5, hidden, 1, 2, smooth=False)
+    # Blocks of unrelated rows, of candidates at a few states and of one row repeated, then an odd rest.
+    near = 0.2 * torch.randn(1024, 5) + torch.randn(35, 5).repeat_interleave(30, 0)[:1024]
+    inputs = torch.cat([9 * torch.randn(512, 5), near, torch.ones(512 + 7, 5)]).requires_grad_()
+    weight, bias = network.layers[-1]
+    plain = network.hidden(inputs) @ weight + bias
+    assert_same_gradients(network, inputs, plain, network(inputs, frozen), frozen)
+    assert [each is not None for each in made] == [False, True, True, True, False] * 2
+
+
+def assert_same_gradients(network, inputs, plain, quick, frozen):
     assert torch.allclose(quick, plain, atol=1e-6)
     leaves, upstream, activity = [inputs, *network.parameters()], torch.rand_like(plain), inputs
     for weight, bias in network.layers[:-1]:
