@@ -170,11 +170,18 @@ def _announce(best: Trial, count: int, config: Any) -> None:
 
     named = " ".join(override.lstrip("+") for override in best.overrides)
     say(f"Best of {count} trials: {named}, with {config.optimized_metric} {best.value:.5g}.", "bold")
+    result = json.loads((best.folder / "result.json").read_bytes())
+    if (
+        config.optimized_metric == "policy_value"
+        and (verdict := result["policy_value"]["verdict"]) != "reliable"
+    ):
+        say(f"That value's verdict is {verdict}, so this trial may not be the best. See its warnings.")
     say(f"Its files: {best.folder}")
     params = {key.lstrip("+"): value for key, value in best.params.items()}
     found = {"format": 1, "name": "optuna", "best_params": params, "best_value": best.value}
     with staged(Path(config.hydra.sweep.dir) / "optimization_results.yaml") as draft:
         OmegaConf.save(found, draft)
     with suppress(Exception):  # The store may be down, and the same command then marks it later.
-        run_id = json.loads((best.folder / "result.json").read_bytes())["mlflow_run_id"]
-        sweeps.mark_best(store.connect(store.resolve_uri(config.tracking.uri)), run_id, named)
+        sweeps.mark_best(
+            store.connect(store.resolve_uri(config.tracking.uri)), result["mlflow_run_id"], named
+        )

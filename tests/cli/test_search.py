@@ -83,3 +83,12 @@ def test_a_search_on_the_true_value_is_reported_as_online_tuning(cli):
         == ""
     )
     assert "online tuning" in cli(program="offline-rl-report").out
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("episodes", "doubted"), [(12, True), (2000, False)])
+def test_a_winner_whose_value_is_in_doubt_is_called_so(cli, episodes, doubted):
+    log = ["dataset=frozen_lake", f"dataset.episodes={episodes}", "algorithm.alpha=1,3"]
+    status, out, _ = cli(*SEARCH[:4], *log, "optimized_metric=policy_value")
+    assert status == 0
+    assert ("may not be the best" in " ".join(out.split())) == doubted
