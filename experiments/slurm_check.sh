@@ -79,8 +79,8 @@ offline-rl -m algorithm=dualdice,fqe seed=0,1 solver=gradient solver.steps=500 \
     hydra/launcher=submitit_slurm hydra.launcher.cpus_per_task=1 hydra.launcher.timeout_min=10
 offline-rl-report
 finished="$("$postgres_bin/psql" -h 127.0.0.1 -p "$database_port" -U mlflow -At \
-    -c "select count(*) from runs where status = 'FINISHED'")"
-echo "PostgreSQL holds $finished finished runs, of 4."
+    -c "select count(*) from runs join tags using (run_uuid) where status = 'FINISHED' and key = 'mlflow.parentRunId'")"
+echo "PostgreSQL holds $finished finished runs under the sweep's own, of 4."
 test "$finished" = 4
 
 # A job is pre-empted once it has a checkpoint. It must come back, and end as an undisturbed one does.
