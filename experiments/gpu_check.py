@@ -9,7 +9,7 @@ import torch
 import offline_rl
 from experiments.speed.bare import bare_update
 from offline_rl.config.composing import compose
-from offline_rl.problem import runs_on
+from offline_rl.routes import runs_on
 
 FAMILIES = ("cql", "iql", "td3_bc", "rebrac", "algaedice", "optidice", "bc", "dualdice", "fqe", "mwl")
 CAPTURED = ("cql", "iql", "model_based")

@@ -181,9 +181,8 @@ def _solve(
     if basics["horizon"] is None:
         basics["horizon"] = dataset.stages or dataset.transitions.stages
     spec = compose({"dataset": "minari", "dataset.id": dataset.name} | basics | dict(settings or {}))
-    spec = spec.model_copy(update={"typed": spec.typed - {"dataset", "dataset.id", "dataset.holdout"}})
-    if spec.horizon is None:
-        spec = spec.model_copy(update={"typed": spec.typed - {"horizon"}})
+    untyped = {"dataset", "dataset.id", "dataset.holdout", *(() if spec.horizon else ("horizon",))}
+    spec = spec.model_copy(update={"typed": spec.typed - untyped})
     spec = spec.changed("dataset", name=dataset.origin.task or "loaded")
     rules.check(spec)
     if policies:  # So that the records tell one policy from another.

@@ -27,8 +27,9 @@ from offline_rl.fitting import fit
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
-from offline_rl.problem import Fit, Problem, routed
+from offline_rl.problem import Fit, Problem
 from offline_rl.progress import Observer
+from offline_rl.routes import routed
 
 LOGS = ("labels", "vectors", "continuous actions")
 GAMMA, EPISODES, LENGTH = 0.5, 400, 8

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from offline_rl.arrays import Array
 from offline_rl.assessment.evaluation import Evidence
 from offline_rl.errors import InputError
 from offline_rl.estimate import Estimate
@@ -22,7 +23,6 @@ def evidence_for(problem: Problem, fitted: Fit) -> Evidence:
         notes.append(leak.UNCHECKED)
     if problem.data.finite and not problem.tags.checks_itself:
         fitted = replace(fitted, measures=held_out_residuals(problem) | fitted.measures)
-    fitted = with_propensities(problem, fitted)
     return Evidence(
         problem,
         replace(fitted, notes=(*fitted.notes, *notes)),
@@ -31,23 +31,21 @@ def evidence_for(problem: Problem, fitted: Fit) -> Evidence:
         fitted.logged or logged_value(problem),
         reference,
         strayed,
+        _propensities(problem, fitted),
     )
 
 
 def evidence_for_check(problem: Problem, lead: Evidence) -> Evidence:
     """Where the target goes is judged once, by the lead."""
-    fitted = with_propensities(problem, fit(problem))
-    return Evidence(problem, fitted, estimate_of(problem, fitted), lead.cover)
+    fitted = fit(problem)
+    chances = _propensities(problem, fitted)
+    return Evidence(problem, fitted, estimate_of(problem, fitted), lead.cover, propensities=chances)
 
 
-def with_propensities(problem: Problem, fitted: Fit) -> Fit:
+def _propensities(problem: Problem, fitted: Fit) -> Array | None:
     """A sensitivity analysis on vectors needs them beside the fit's errors."""
     wanted = problem.spec.sensitivity.enabled and problem.data.discrete_actions and not problem.data.finite
-    return (
-        replace(fitted, propensities=propensities(problem))
-        if wanted and fitted.errors is not None
-        else fitted
-    )
+    return propensities(problem) if wanted and fitted.errors is not None else None
 
 
 def logged_value(problem: Problem) -> Estimate | None:
@@ -66,4 +64,4 @@ def _second_opinion(problem: Problem) -> Fit | None:
         return None
     other, spec = problem.using(DUALDICE), problem.spec
     same = (spec.algorithm.name, spec.model, spec.solver.name) == (DUALDICE.name, other.spec.model, "exact")
-    return None if same else fit(other)
+    return None if same else fit(replace(other, spec=other.spec.changed("interval", enabled=False)))

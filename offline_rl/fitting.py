@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from offline_rl.arrays import Array
+from offline_rl.config.method import Panel
 from offline_rl.errors import InputError
 from offline_rl.estimate import Estimate, Scores, jackknife
 from offline_rl.policies.base import Policy
@@ -35,6 +36,18 @@ def fit(problem: Problem) -> Fit:
     if terms.shape != (data.episodes,) or data.starts_supplied:
         raise InputError(f"{whose} gave scores of shape {terms.shape}, not one for each whole episode.")
     return replace(fitted, scores=Scores.of(data, problem.blocks, terms, np.zeros(len(data))))
+
+
+def fit_lead(problem: Problem, panel: Panel) -> tuple[Problem, Fit]:
+    """Or its stand-in, if the lead cannot run: a policy may be defined on logged states only."""
+    lead = replace(problem.using(panel.lead), observer=problem.observer)
+    try:
+        return lead, fit(lead)
+    except InputError as error:
+        if panel.stand_in is None:
+            raise
+        fitted = fit(other := problem.using(panel.stand_in))
+        return other, replace(fitted, notes=(f"{panel.lead.name} could not run: {error}", *fitted.notes))
 
 
 def estimate_of(problem: Problem, fitted: Fit) -> Estimate:

@@ -133,16 +133,10 @@ def _judged_in(origin: Origin, settings: DatasetSpec) -> Origin:
 
 
 def kind_of(path: Path) -> Literal["saved", "python", "onnx", "table"]:
+    if path.is_dir():
+        return "saved"
     suffix = path.suffix.lower()
-    return (
-        "saved"
-        if path.is_dir()
-        else "python"
-        if suffix == ".py"
-        else "onnx"
-        if suffix == ".onnx"
-        else "table"
-    )
+    return "python" if suffix == ".py" else "onnx" if suffix == ".onnx" else "table"
 
 
 def load_files(settings: PolicySpec, layout: Layout, space: Space | None) -> list[Policy]:

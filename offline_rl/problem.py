@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar
@@ -10,15 +10,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 
-from offline_rl.arrays import Array, subsample
+from offline_rl.arrays import Array
 from offline_rl.config.method import Method, Route, Tags
-from offline_rl.config.routing import ITERATIVE, Shape, choose_route
+from offline_rl.config.routing import ITERATIVE
 from offline_rl.config.schema import ModelName, Spec
 from offline_rl.data.blocks import Blocks
 from offline_rl.data.empirical_mdp import FiniteModel, Table
 from offline_rl.data.encoding import Encoder
 from offline_rl.data.observed import Observed
-from offline_rl.data.spaces import Labels, Vectors
 from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, Warning, blame
 from offline_rl.estimate import Estimate, Scores
@@ -27,7 +26,8 @@ from offline_rl.objectives.divergences import Divergence
 from offline_rl.policies.base import Policy
 from offline_rl.policies.target import EncodedLog, Target
 from offline_rl.progress import Observer
-from offline_rl.thresholds import FEW_ROWS
+from offline_rl.routes import device_for, routed, shape_of
+from offline_rl.thresholds import LEAST_SCALE
 
 Made = TypeVar("Made")
 TABLE_REFITS, OTHER_REFITS = 20, 10
@@ -151,7 +151,7 @@ class Problem:
 
     def value_scale(self, estimate: float) -> float:
         """What errors are measured against: the estimate, unless that happens to be near 0."""
-        floor = 0.1 * self.data.reward_scale * self.data.horizon(self.gamma)
+        floor = LEAST_SCALE * self.data.reward_scale * self.data.horizon(self.gamma)
         return max(abs(estimate) if np.isfinite(estimate) else 0.0, floor)
 
     @property
@@ -165,7 +165,7 @@ class Problem:
     @property
     def route(self) -> Route:
         return Route(
-            self.spec.model.name, self.spec.solver.name, *_shape(self.data), self.gamma, self.data.stages
+            self.spec.model.name, self.spec.solver.name, *shape_of(self.data), self.gamma, self.data.stages
         )
 
     @property
@@ -176,17 +176,7 @@ class Problem:
     @property
     def device(self) -> torch.device:
         """Where networks train. Everything else runs on the CPU."""
-        wanted = self.spec.device if self.spec.solver.name == "gradient" else "cpu"
-        if wanted.startswith("cuda") and (torch.device(wanted).index or 0) >= torch.cuda.device_count():
-            raise InputError(f"device={wanted}, but torch finds no such GPU.")
-        if wanted == "auto":
-            wanted = "cuda" if self.spec.model.name == "mlp" and runs_on("cuda") else "cpu"
-        elif wanted != "cpu" and not runs_on(wanted):
-            raise InputError(f"device={wanted}, but this build of torch cannot run on that GPU.")
-        device = torch.device(wanted if self.spec.model.name == "mlp" else "cpu")
-        if self.spec.solver.cuda_graph and self.spec.model.name == "mlp" and device.type != "cuda":
-            raise InputError("solver.cuda_graph=true needs a GPU.")
-        return device
+        return device_for(self.spec)
 
     @property
     def data(self) -> Transitions:
@@ -302,8 +292,6 @@ class Fit:
     # What only some models can tell.
     errors: Array | None = None
     """δ under the policy's own Q."""
-    propensities: Array | None = None
-    """Of the logged actions, where a sensitivity analysis is wanted."""
     inner_ratios: Array | None = None
     """Ratios that are a by-product, fit for diagnostics only."""
     visits: Visits | None = None
@@ -321,48 +309,6 @@ class Fit:
     @property
     def any_ratios(self) -> Array | None:
         return self.inner_ratios if self.ratios is None else self.ratios
-
-
-@cache
-def runs_on(device: str) -> bool:
-    """Torch calls a GPU available even when it was built with no kernels for it."""
-    try:
-        return torch.cuda.is_available() and bool((torch.ones(2, device=device) * 2).sum().item())
-    except RuntimeError:
-        return False
-
-
-def routed(spec: Spec, data: Transitions) -> Spec:
-    """``spec`` with the model and the solver that it takes on this log."""
-    suited = ["table"] if data.finite else ["mlp"] if data.picture else _suited_models(data)
-    chosen = choose_route(spec.model_copy(update={"horizon": data.stages}), _shape(data), suited)
-    return chosen.model_copy(update={"is_routed": True})
-
-
-def has_mixed_columns(data: Transitions) -> bool:
-    """Or rules on its actions."""
-    space = data.observation_space
-    return isinstance(space, Vectors) and bool(space.fields or space.context.restricted)
-
-
-def repeats_like_labels(data: Transitions) -> bool:
-    rows = subsample(len(data), 20_000, np.random.default_rng(0))
-    return data.discrete_actions and all(
-        len({row.tobytes() for row in data.obs[part]}) < 0.1 * len(rows) for part in (rows[::8], rows)
-    )
-
-
-def _shape(data: Transitions) -> Shape:
-    return Shape(isinstance(data.observation_space, Labels), data.discrete_actions)
-
-
-def _suited_models(data: Transitions) -> list[str]:
-    trees = ["trees"] if has_mixed_columns(data) and data.discrete_actions else []
-    return [
-        "splines",
-        *trees,
-        "neighbors" if len(data) < FEW_ROWS or repeats_like_labels(data) else "features",
-    ]
 
 
 def dual_value(problem: Problem, ratios: Array) -> float:

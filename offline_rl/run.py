@@ -25,12 +25,13 @@ from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
 from offline_rl.evidence import evidence_for, evidence_for_check, logged_value
-from offline_rl.fitting import fit
+from offline_rl.fitting import fit, fit_lead
 from offline_rl.models.cover.support import cover_of
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
-from offline_rl.problem import Cache, Fit, Problem, routed
+from offline_rl.problem import Cache, Fit, Problem
+from offline_rl.routes import routed
 from offline_rl.tasks.oracle import Oracle, Watcher
 from offline_rl.thresholds import FEWEST_EFFECTIVE
 
@@ -103,19 +104,10 @@ def evaluate(problem: Problem) -> Evaluation:
     method = problem.spec.algorithm
     if not (panel := isinstance(method, Estimator) and method.panel(problem)):
         return assess(evidence_for(problem, fit(problem)))
-    lead, checker = replace(problem.using(panel.lead), observer=problem.observer), panel.check
-    try:
-        fitted = fit(lead)
-    except InputError as error:  # The policy may be defined on logged states only.
-        if panel.stand_in is None:
-            raise
-        lead, checker = problem.using(panel.stand_in), None
-        fitted = fit(lead)
-        fitted = replace(fitted, notes=(f"{panel.lead.name} could not run: {error}", *fitted.notes))
-    evidence = evidence_for(lead, fitted)
-    return with_verdict(
-        assess(evidence), assess(evidence_for_check(problem.using(checker), evidence)) if checker else None
-    )
+    evidence = evidence_for(*fit_lead(problem, panel))
+    led = evidence.problem.spec.algorithm.name == panel.lead.name
+    check = problem.using(panel.check) if panel.check and led else None
+    return with_verdict(assess(evidence), assess(evidence_for_check(check, evidence)) if check else None)
 
 
 def _rank(

@@ -5,13 +5,16 @@ The study that set each is in brackets. Shares of the value are of ``Problem.val
 
 # The kind of log.
 FEW_ROWS = 500  # A smaller one supports neither kernels nor a dynamics model. (continuous)
+MOST_MODEL_COLUMNS = 500  # A dynamics model of more costs too much. (speed)
+MOST_CHECKED_CELLS = 2_000_000  # Rows × columns. Ratios on more cost more than the model they check. (trust)
 MAX_UNEXPLAINED_VARIANCE = 0.1  # Up to it, steps or rewards count as predictable. (stochastic, trust)
 
 # The verdict, in shares of the value.
+LEAST_SCALE = 0.1  # A value near 0 counts as this share of the rewards' spread over an episode. (trust)
 WIDE = 0.225  # A half-width that is imprecise. (trust)
 MATERIAL = 0.15  # A difference or an error that is worth a warning. (trust)
 DISSENT = 0.05  # The least by which two estimates, or a model's members, can disagree. (trust)
-NEGLIGIBLE = 0.02  # What changes no decision; also of the discounted weight, or of a range. (continuous)
+NEGLIGIBLE = 0.02  # What changes no decision; also of a weight, a range or a count. (continuous)
 BEYOND_NOISE = 1.5  # Half-widths from which a difference is no chance: three standard errors. (stochastic)
 FEWEST_EFFECTIVE = 20  # Fewer episodes or rows support no mean. (coverage)
 
@@ -21,7 +24,6 @@ OFF_LOG_SHARE = 0.1  # Far from logged pairs, beyond their range, or on continuo
 DISTANT_FOR_MODELS = 0.4  # Far from logged pairs, where deterministic members agree. (trust near)
 UNCOVERED_FOR_MODELS = 0.25  # On continuous actions that the log lacks, for an exact model. (trust learned)
 STRAYED_SHARE = 0.06  # Of rough rollouts far from the log, from which smoothing leaks. (trust learned)
-NEXT_TO_NONE = 0.03  # A region with this share of the rows that it is due lacks cover. (trust overlap)
 FEWEST_DUE = 10  # Fewer rows can all be missing by chance, and more are some cover. (trust overlap)
 JITTER = 0.2  # Standard deviations within which an action counts as logged. (trust overlap)
 
@@ -35,8 +37,7 @@ BESIDE_RARE = 0.75  # With this share of the half-width, their margin follows th
 
 # The dynamics model.
 RANDOM_CHANGE = 0.3  # A column is random if this share of its change is unexplained, (trust)
-SHARED_RESIDUAL = 5.0  # or if its residual is so many times the members' disagreement, (trust)
-NEGLIGIBLE_NOISE = 0.01  # but below this share that is a kink which all members miss alike. (from_random)
+SHARED_RESIDUAL = 5.0  # or if its residual is so many times the members' disagreement. (trust)
 RANDOM_CHOICE = 0.5  # The unexplained share of an ending's or a category's variance that is luck. (trust)
 EXACT_MODEL = 1e-3  # A step's held-out squared error, over its variance. (trust dope)
 LEAST_ERROR = 0.003  # What the members get wrong alike, as a share of the stakes, (trust)

@@ -53,6 +53,7 @@ class Evidence:
     """DualDICE's, as a second opinion."""
     strayed: float | None = None
     """The share of rough rollouts that is far from the log."""
+    propensities: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +67,10 @@ class Evaluation:
     warnings: list[Warning]
     notes: list[str]
     gaps: Sequence[dict[str, Any]] = ()
+    propensities: Array | None = None
     verdict: dict[str, str] | None = None
     estimators: list[dict[str, Any]] = field(default_factory=list)
-    check: Fit | None = None
+    check: "Evaluation | None" = None
     withheld: Estimate | None = None
     """With its scores, even where the verdict declines to give an interval."""
 
@@ -136,6 +138,7 @@ def assess(evidence: Evidence) -> Evaluation:
         [*fitted.warnings, *(warning for warning in found if warning.code not in own)],
         notes,
         evidence.cover.gaps if evidence.cover else (),
+        evidence.propensities,
     )
 
 

@@ -70,9 +70,9 @@ def _shift(evaluation: Evaluation) -> Shift | None:
     problem = evaluation.problem
     if problem.data.finite:
         return _on_table(problem)
-    for fit in (evaluation.fit, evaluation.check):
-        if fit and all(each is not None for each in (fit.errors, fit.any_ratios, fit.propensities)):
-            return _first_order(problem, fit)
+    for each in (evaluation, evaluation.check):
+        if each and each.propensities is not None and each.fit.any_ratios is not None:
+            return _first_order(problem, each.fit, each.propensities)
     return None
 
 
@@ -111,13 +111,13 @@ def _on_table(problem: Problem) -> Shift:
     return shift
 
 
-def _first_order(problem: Problem, fit: Fit) -> Shift:
+def _first_order(problem: Problem, fit: Fit, propensities: Array) -> Shift:
     """The occupancy and V stay as they are. Errors are pooled by action and value, which is conservative."""
-    assert fit.errors is not None and fit.any_ratios is not None and fit.propensities is not None
+    assert fit.errors is not None and fit.any_ratios is not None
     data = problem.data
     rows = subsample(len(data), MOST_ROWS, np.random.default_rng(0))
     counted = (data.mass * fit.any_ratios.clip(0))[rows] * len(data) / len(rows) / per_step(problem.gamma)
-    errors, chances, groups = fit.errors[rows], fit.propensities[rows], data.actions[rows]
+    errors, chances, groups = fit.errors[rows], propensities[rows], data.actions[rows]
     values = (
         fit.q[rows] if fit.q is not None else data.rewards[rows] - errors if data.terminated.all() else None
     )

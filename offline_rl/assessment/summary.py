@@ -53,7 +53,7 @@ def result_of(evaluation: Evaluation, dataset: Dataset) -> Result:
     notes = [*dataset.notes, *problem.spec.notes, *evaluation.notes]
     if fitted.solve and not evaluation.verdict and not problem.spec.learns:
         notes.append(SHARED_SOLVE.format(fitted.solve))
-    ratios = evaluation.check.ratios if fitted.ratios is None and evaluation.check else fitted.ratios
+    ratios = evaluation.check.fit.ratios if fitted.ratios is None and evaluation.check else fitted.ratios
     return Result(
         estimate=value,
         estimate_per_step=(1 - problem.gamma) * value if problem.gamma < 1 else None,

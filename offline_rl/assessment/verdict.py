@@ -71,7 +71,7 @@ def with_verdict(lead: Evaluation, check: Evaluation | None) -> Evaluation:
         measures=measures,
         notes=[*lead.notes, PLACEHOLDERS] if lead.problem.data.placeholder_propensities else lead.notes,
         verdict={"code": code, "message": " ".join([VERDICTS[code], *sentences])},
-        check=check.fit if check else None,
+        check=check,
         estimators=[
             {
                 "name": each.method,

@@ -13,7 +13,7 @@ from omegaconf import DictConfig
 
 from offline_rl.cli import sweep
 from offline_rl.cli.arguments import plan
-from offline_rl.cli.errors import friendly_errors, spare_the_collector
+from offline_rl.cli.errors import friendly_errors
 from offline_rl.cli.printing import complain, say, show_table
 from offline_rl.cli.stopping import Stop
 from offline_rl.config.locations import CONF
@@ -22,7 +22,6 @@ from offline_rl.secrets import redacted
 
 
 def run_application() -> None:
-    spare_the_collector()
     debug = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors for us to word.
 

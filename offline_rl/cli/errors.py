@@ -1,8 +1,6 @@
 """Turns any failure into one message and an exit status."""
 
 import argparse
-import atexit
-import gc
 import re
 import sys
 import traceback
@@ -16,12 +14,6 @@ from omegaconf.errors import OmegaConfBaseException
 from offline_rl.cli.printing import complain
 from offline_rl.errors import InputError, Interrupted
 from offline_rl.secrets import redacted
-
-
-def spare_the_collector() -> None:
-    """Torch and MLflow import a million objects. Walking them, on the way and at exit, takes seconds."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 @contextmanager

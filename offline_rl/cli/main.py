@@ -1,5 +1,7 @@
-"""``offline-rl``."""
+"""Starts ``offline-rl``, and any other command, with as little delay as possible."""
 
+import atexit
+import gc
 import sys
 import textwrap
 
@@ -12,9 +14,16 @@ def main() -> None:
     if sys.argv[1:] in (["--help"], ["-h"]):
         print(overview())
         return
+    spare_the_collector()
     from offline_rl.cli.application import run_application
 
     run_application()
+
+
+def spare_the_collector() -> None:
+    """Torch and MLflow import a million objects. Walking them, on the way and at exit, takes seconds."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def overview() -> str:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from offline_rl.cli.errors import Parser, friendly_errors, spare_the_collector
+from offline_rl.cli.errors import Parser, friendly_errors
+from offline_rl.cli.main import spare_the_collector
 from offline_rl.cli.printing import say, show_table
 from offline_rl.config.locations import RESULTS, study_file
 from offline_rl.config.published import PublishedTable, published_table

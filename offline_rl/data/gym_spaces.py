@@ -13,8 +13,6 @@ from offline_rl.data.pictures import is_picture, picture_space
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.errors import InputError
 
-MOST_JOINT_ACTIONS = 2000
-
 
 def to_gym(space: Space) -> spaces.Space[Any]:
     if isinstance(space, Labels):
@@ -46,7 +44,7 @@ def actions_from_gym(space: spaces.Space[Any]) -> Space:
     if len(parts) < len(columns):  # Beside a real-valued part, a choice can only be a number too.
         return Vectors.unbounded(len(columns))
     limits.require_within(
-        "The action space", math.prod(n for _, n in parts), MOST_JOINT_ACTIONS, "combinations"
+        "The action space", math.prod(n for _, n in parts), limits.MAX_LABELS, "combinations"
     )
     return Labels(tuple(range(math.prod(n for _, n in parts))), parts)
 

@@ -9,7 +9,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from offline_rl.config.keys import TRAINING_GROUPS
@@ -17,15 +16,12 @@ from offline_rl.config.method import Estimator, Panel, Route
 from offline_rl.estimators.importance import DoublyRobust, ImportanceSampling, StateRatio
 from offline_rl.estimators.lagrangian import Lagrangian
 from offline_rl.estimators.model_based import ModelBased
-from offline_rl.thresholds import FEW_ROWS
+from offline_rl.thresholds import FEW_ROWS, MOST_CHECKED_CELLS, MOST_MODEL_COLUMNS
 
 if TYPE_CHECKING:
     from offline_rl.problem import Fit, Problem
 
 DUALDICE = Lagrangian(name="dualdice", regularizer="dual", use_reward=False, positive=False)
-MOST_MODEL_COLUMNS = 500
-WIDE_COLUMNS, LONG_ROWS = 12, 50_000
-"""Past both, ratios over many steps cost more than the model and are too rough to check it."""
 
 
 class Auto(Estimator):
@@ -35,7 +31,7 @@ class Auto(Estimator):
 
     def panel(self, problem: Problem) -> Panel:
         from offline_rl.models.dynamics.predictability import has_predictable_steps
-        from offline_rl.problem import repeats_like_labels
+        from offline_rl.routes import repeats_like_labels
 
         data, logged, complete = problem.data, problem.data.has_propensities, problem.data.complete
         if data.finite or (not data.terminated.all() and repeats_like_labels(data)):
@@ -45,16 +41,16 @@ class Auto(Estimator):
             columns = data.observation_space.size + data.action_space.size
             if len(data) < FEW_ROWS or columns > MOST_MODEL_COLUMNS:
                 return Panel(DUALDICE)
-            affordable = columns <= WIDE_COLUMNS or len(data) <= LONG_ROWS
+            affordable = columns * len(data) <= MOST_CHECKED_CELLS
             return Panel(ModelBased(), DUALDICE if affordable else None, stand_in=DUALDICE)
         has_density = logged and problem.prepared.given_target and problem.target.likelihood is not None
         weighable = complete and (data.discrete_actions or has_density)
         return Panel(DoublyRobust(), ImportanceSampling(learned=not logged) if weighable else None)
 
     def fit(self, problem: Problem) -> Fit:
-        from offline_rl.fitting import fit
+        from offline_rl.fitting import fit_lead
 
-        return fit(replace(problem.using(self.panel(problem).lead), observer=problem.observer))
+        return fit_lead(problem, self.panel(problem))[1]
 
 
 def is_deterministic(problem: Problem) -> bool:

@@ -39,13 +39,14 @@ class ImportanceSampling(Estimator):
         def value(of: Problem) -> float:
             return float(weights.step_weights(of, self.per_decision, self.weighted, ratios) @ data.rewards)
 
-        # The target may survive to the cut-off far oftener than the logging policy did.
-        reached = weights.step_weights(problem, True, True, ratios)[data.last_rows]
-        cut_off = problem.gamma * float(reached @ ~data.terminated[data.last_rows])
         counted = weights.step_weights(problem, self.per_decision, self.weighted, ratios)
+        # The target may survive to the cut-off far oftener than the logging policy did.
+        usual = self.per_decision and self.weighted
+        reached = (counted if usual else weights.step_weights(problem, True, True, ratios))[data.last_rows]
+        cut_off = problem.gamma * float(reached @ ~data.terminated[data.last_rows])
         episodes = weights.effective_episodes(problem, counted)
         return Fit(
-            value(problem),
+            float(counted @ data.rewards),
             measures={"truncated_share": cut_off, "effective_episodes": episodes},
             warnings=tuple(weights.warnings_of(problem, cut_off, episodes)),
             scores=jackknife(problem.blocks, lambda each: value(problem.reweighted(each)))

@@ -14,7 +14,7 @@ from offline_rl.arrays import Array, chunks, subsample
 from offline_rl.data.blocks import Blocks
 from offline_rl.objectives.kernels import KernelRegression
 from offline_rl.problem import Problem
-from offline_rl.thresholds import FEWEST_DUE, JITTER, NEXT_TO_NONE
+from offline_rl.thresholds import FEWEST_DUE, JITTER, NEGLIGIBLE
 
 DEPTH_WEIGHT = 0.2
 """Enough to order what the trees cannot, and too little to overrule them on a region with corners."""
@@ -163,5 +163,5 @@ def _threshold(due: Array, logged: Array) -> float:
     levels = np.sort(due)
     expected = len(logged) * (1 - levels.searchsorted(levels) / len(levels))
     found = len(logged) - np.sort(logged).searchsorted(levels)
-    lacking = (found <= np.minimum(NEXT_TO_NONE * expected, FEWEST_DUE)) & (expected >= FEWEST_DUE)
+    lacking = (found <= np.minimum(NEGLIGIBLE * expected, FEWEST_DUE)) & (expected >= FEWEST_DUE)
     return float(levels[lacking.argmax()]) if lacking.any() else np.inf

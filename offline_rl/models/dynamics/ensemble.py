@@ -14,7 +14,7 @@ from offline_rl.models.dynamics.steps import DynamicsNetwork, Prediction, StepEx
 from offline_rl.thresholds import (
     EXACT_MODEL,
     MAX_UNEXPLAINED_VARIANCE,
-    NEGLIGIBLE_NOISE,
+    NEGLIGIBLE,
     RANDOM_CHANGE,
     RANDOM_CHOICE,
     SHARED_RESIDUAL,
@@ -60,7 +60,7 @@ class Dynamics:
         shocks = sample(residuals / own.log_spread.exp().numpy()).clip(-LARGEST_SHOCK, LARGEST_SHOCK)
         self._shocks = (shocks - shocks.mean(axis=0)) * self.random
         reward, *choices = _mean_errors(own, held)
-        noisy = self.random & (unexplained > NEGLIGIBLE_NOISE)
+        noisy = self.random & (unexplained > NEGLIGIBLE)  # Less is a kink that all members miss alike.
         self.deterministic = (
             not noisy.any() and reward < MAX_UNEXPLAINED_VARIANCE and max(choices) < RANDOM_CHOICE
         )

@@ -9,7 +9,8 @@ from offline_rl.data.encoding import MOST_DIMENSIONS
 from offline_rl.data.spaces import Labels
 from offline_rl.errors import Warning
 from offline_rl.objectives.kernels import KernelRegression
-from offline_rl.problem import Fit, Problem, has_mixed_columns
+from offline_rl.problem import Fit, Problem
+from offline_rl.routes import has_mixed_columns
 from offline_rl.thresholds import MAX_UNEXPLAINED_VARIANCE
 
 FEWEST_ROWS, MOST_ROWS = 100, 10_000

@@ -64,14 +64,12 @@ def _fitted_q(problem: Problem) -> tuple[Array, Array, Array, Array]:
         return Terms(logged, onward, data.rewards[rows, None])
 
     equations = Equations(folds, basis.groups, terms)
-    weights = equations.solved(ridge := equations.ridge())[0]
-    at_starts, (q, errors) = np.empty(len(data.starts)), np.empty((2, len(data)))
+    weights = equations.values(ridge := equations.ridge())
+    q, errors = np.empty((2, len(data)))
     for fold, rows in folds.parts():
         own = terms(rows)
         q[rows], errors[rows] = own.features @ weights[fold, :, 0], own.errors(weights[fold])[:, 0]
-    for fold, rows in folds.parts(folds=folds.of_start):
-        own_weights = weights.mean(axis=0) if problem.blocks.fixed_starts else weights[fold]
-        at_starts[rows] = under_target(data.starts[rows], target.at_starts[rows]) @ own_weights[:, 0]
+    at_starts = folds.at_starts(weights, lambda rows: under_target(data.starts[rows], target.at_starts[rows]))
     return at_starts, q, errors, ridge[: states.size]
 
 
@@ -84,7 +82,7 @@ def _occupancy_weights(problem: Problem, ratios: Array, ridge: Array | None) -> 
     if ridge is None:
         ridge = _state_equations(problem).ridge()
     start, states = _start(problem, data.starts, data.start_mass), np.empty(len(data))
-    weights = _state_equations(problem, ratios).solved(STIFFER * (data.mass @ ratios**2) * ridge, start)[1]
+    weights = _state_equations(problem, ratios).weights(STIFFER * (data.mass @ ratios**2) * ridge, start)
     for fold, rows in folds.parts():
         states[rows] = basis(data.obs[rows]) @ weights[fold]
     return np.asarray(states * ratios)
@@ -122,16 +120,12 @@ def _state_values(problem: Problem, states: Array, counts: Array) -> tuple[Array
     data, folds, basis = problem.data, Folds(problem), state_basis(problem)
     data.require_endings(problem.gamma)
     equations, start = _state_equations(problem), _start(problem, states, counts)
-    values = equations.solved(ridge := equations.ridge())[0]
-    weights = equations.solved(STIFFER * ridge, start)[1]
-    at_states, by_row = np.empty(len(states)), np.empty(len(data))
+    values = equations.values(ridge := equations.ridge())
+    weights, by_row = equations.weights(STIFFER * ridge, start), np.empty(len(data))
     for fold, rows in folds.parts():
         own = _state_terms(problem, rows)
         by_row[rows] = data.mass[rows] * (own.features @ weights[fold]) * own.errors(values[fold])[:, 0]
-    for fold, rows in folds.parts(folds=folds.of_start):
-        own_values = values.mean(axis=0) if problem.blocks.fixed_starts else values[fold]
-        at_states[rows] = basis(states[rows]) @ own_values[:, 0]
-    return at_states, by_row
+    return folds.at_starts(values, lambda rows: basis(states[rows])), by_row
 
 
 def _state_equations(problem: Problem, emphasis: Array | None = None) -> Equations:

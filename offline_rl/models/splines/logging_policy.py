@@ -71,7 +71,7 @@ class _Usual(NamedTuple):
 def _regressed(problem: Problem, values: Array) -> Array:
     folds, basis, obs = Folds(problem), state_basis(problem), problem.data.obs
     equations = Equations(folds, basis.groups, lambda rows: Terms(basis(obs[rows]), None, 1.0 * values[rows]))
-    weights, predicted = equations.solved(equations.ridge())[0], np.empty(values.shape)
+    weights, predicted = equations.values(equations.ridge()), np.empty(values.shape)
     for fold, rows in folds.parts():
         predicted[rows] = basis(obs[rows]) @ weights[fold]
     return predicted

@@ -40,6 +40,7 @@ class Folds:
     def __init__(self, problem: Problem) -> None:
         self.count = min(FOLDS, problem.blocks.count)
         self.of_row, self.of_start = problem.blocks.rows % self.count, problem.blocks.starts % self.count
+        self._fixed = problem.blocks.fixed_starts
         counted = np.flatnonzero(problem.data.weights > 0)
         self.fitted = counted[subsample(len(counted), MOST_ROWS, np.random.default_rng(0))]
         self.weights = problem.data.weights / problem.data.weights[self.fitted].mean()
@@ -50,6 +51,13 @@ class Folds:
         for fold in range(self.count):
             own = np.flatnonzero(folds == fold) if rows is None else rows[folds[rows] == fold]
             yield from ((fold, own[part]) for part in chunks(len(own), CHUNK))
+
+    def at_starts(self, weights: Array, features: Callable[[Array], Array]) -> Array:
+        """By the fit that never saw each start's episode. ``features`` takes the starts' positions."""
+        values = np.empty(len(self.of_start))
+        for fold, rows in self.parts(folds=self.of_start):
+            values[rows] = features(rows) @ (weights.mean(axis=0) if self._fixed else weights[fold])[:, 0]
+        return values
 
 
 class Equations:
@@ -95,15 +103,24 @@ class Equations:
             ridge = np.where(free, ridge, np.maximum(wanted, least)[member])
         return np.asarray(ridge)
 
-    def solved(self, ridge: Array, start: Array | None = None) -> tuple[Array, Array]:
-        """q and u, each without one fold. One factorisation gives both."""
-        values, weights, rows, sums = [], [], self._rows.sum(), self._sums.sum(axis=0)
-        for fold in range(len(self._rows)):
-            out = float(self._rows[fold] < rows)  # A fold that holds every counted row has to stay.
-            matrix = self._flow - out * self._flows[fold] + np.diag(ridge)
-            factors = linalg.lu_factor(matrix, overwrite_a=True, check_finite=False)
-            values.append(linalg.lu_solve(factors, sums - out * self._sums[fold], check_finite=False))
-            if start is not None:
-                inflow = (rows - out * self._rows[fold]) * start
-                weights.append(linalg.lu_solve(factors, inflow, trans=1, check_finite=False))
-        return np.array(values), np.array(weights)
+    def values(self, ridge: Array) -> Array:
+        """q, without each fold."""
+        sums = self._sums.sum(axis=0)
+        return np.array(
+            [np.linalg.solve(matrix, sums - out * self._sums[n]) for n, out, matrix in self._without(ridge)]
+        )
+
+    def weights(self, ridge: Array, start: Array) -> Array:
+        """u, without each fold."""
+        rows = self._rows.sum()
+        return np.array(
+            [
+                np.linalg.solve(matrix.T, (rows - out * self._rows[n]) * start)
+                for n, out, matrix in self._without(ridge)
+            ]
+        )
+
+    def _without(self, ridge: Array) -> Iterator[tuple[int, float, Array]]:
+        for fold, rows in enumerate(self._rows):
+            out = float(rows < self._rows.sum())  # A fold that holds every counted row has to stay.
+            yield fold, out, self._flow - out * self._flows[fold] + np.diag(ridge)
