@@ -18,6 +18,7 @@ from offline_rl.data.limits import MAX_LABELS
 from offline_rl.data.pictures import as_numbers
 from offline_rl.data.read import flat_arrays, minari_reader
 from offline_rl.data.read.columns import log_layout
+from offline_rl.data.read.corrections import WILD_OUTCOME
 from offline_rl.data.read.formats import read_sheet, sheet_of
 from offline_rl.data.read.log_table import read_log
 from offline_rl.data.read.state_columns import read_starts
@@ -104,6 +105,9 @@ def read_dataset(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     else:
         dataset = _read_file(existing(settings.path or "", "dataset.path"), spec, layout)
 
+    for warning in dataset.warnings:
+        if warning.code == WILD_OUTCOME and not settings.extremes:
+            raise InputError(f"{dataset.name}: {warning.message} If it is real, set dataset.extremes=true.")
     if settings.starts:
         starts = read_sheet(
             existing(settings.starts, "dataset.starts"), replace(layout, sheet=None, names=())

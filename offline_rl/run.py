@@ -72,7 +72,7 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         result, policy = summary.result_of(best, dataset), best.fit.policy
         assert policy is not None
         subject = f"the policy that {spec.algorithm.name} learned"
-        result = replace(result, policy_value=value and value.summary(misread=bool(dataset.warnings)))
+        result = replace(result, policy_value=value and value.summary(dataset.warnings))
     else:
         problems = (Problem.of(spec, data, each, observer.following(each), named, cache) for each in policies)
         problem, best, result, name = _rank(problems, dataset, oracle)

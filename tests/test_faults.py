@@ -135,6 +135,27 @@ def test_one_huge_value_is_named_and_does_no_harm():
     assert "row 19, obs_1 is 1e+30" in result.warnings[0].message
 
 
+def test_a_huge_reward_is_refused_unless_it_is_declared_real():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"state": 0, "action": rng.integers(2, size=500), "reward": rng.normal(size=500)})
+    log.loc[7, "reward"] = -1e15
+    with pytest.raises(InputError, match=r"reward is -1e\+15.*dataset.extremes=true"):
+        load_dataset(log)
+    assert load_dataset(log, extremes=True).transitions.rewards.min() == -1e15
+
+
+def test_shuffled_rows_without_next_states_get_no_answer():
+    rng = np.random.default_rng(0)
+    state = np.tile(np.arange(6), 300)
+    log = pd.DataFrame(
+        {"episode": np.arange(1800) // 6, "state": state, "action": rng.integers(2, size=1800)}
+    )
+    log = log.assign(reward=state + rng.normal(size=1800)).iloc[rng.permutation(1800)]
+    result = evaluate(log.assign(episode=np.arange(1800) // 6), lambda s: np.zeros(len(s), int), "auto")
+    assert (result.verdict["code"], result.interval) == ("cannot_answer", None)
+    assert "rows_do_not_chain" in codes(result) and "gain" not in result.summary
+
+
 def test_an_old_minari_layout_is_named():
     Path("old-v0/data").mkdir(parents=True)
     with h5py.File("old-v0/data/main_data.hdf5", "w") as file:

@@ -7,6 +7,7 @@ wide: false # true: a row for each episode, with numbered columns for its stages
 endings: null # terminated or truncated: what a last row without a flag means
 gaps: null # missing or none: whether rows are missing where the steps skip
 events: null # true: a row without an action holds a reward for the decision before it
+extremes: null # true: a reward or an action a million times beyond the others is real
 sheet: null # of a workbook that has several
 names: null # the columns of a file that has no header
 columns: # the file's own names

@@ -14,7 +14,6 @@ VERDICTS = {
     "reliable": "this estimate is reliable",
     "uncertain": "this estimate is uncertain",
     "disagreement": "there is disagreement among the estimators, so it is not vouched for",
-    "cannot_answer": "this log cannot answer the question, so it is not vouched for",
 }
 SHARED_SOLVE = (
     "The estimate is that of a solve ({}) that other objectives on this model can share, so their agreement "
@@ -34,6 +33,8 @@ def sentence(result: Result, policy: str, data: Transitions, gamma: float) -> st
         span = f"Over {data.stages:,} decisions" + f" at a discount of {gamma:g}" * (gamma < 1)
     code = (result.policy_value or {}).get("verdict") or (result.verdict or {}).get("code")
     count = len(result.warnings)
+    if code == "cannot_answer":
+        return f"{span}, this log cannot answer what {policy} is worth. The warnings say why."
     verdict = VERDICTS[code] if code else f"the estimate has {count or 'no'} warning{'s' * (count != 1)}"
     if result.gain is None:
         if result.policy and not result.policy_value:

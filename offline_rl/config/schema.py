@@ -54,6 +54,7 @@ class DatasetSpec(Section):
     wide: bool = False
     endings: Literal["terminated", "truncated"] | None = None
     gaps: Literal["missing", "none"] | None = None
+    extremes: bool | None = None
     events: bool | None = None
     sheet: Text | None = None
     names: Names | None = None

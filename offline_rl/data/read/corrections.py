@@ -11,6 +11,7 @@ from offline_rl.data.rows import Rows
 from offline_rl.data.spaces import Labels, Space, Vectors
 from offline_rl.errors import InputError
 
+WILD_OUTCOME = "wild_outcome"
 WILD = 1e6
 """So many times the span of a column's other values. Squares of more would swamp them in float32."""
 
@@ -95,10 +96,10 @@ def tamed(rows: Rows, reading: Reading, values: Array, space: Space | None, role
         names = space.stored_names if isinstance(space, Vectors) and role != "next_obs" else ()
         name = names[column] if column < len(names) else role if values.ndim == 1 else f"{role}_{column}"
         reading.warn(
-            "wild_value",
+            "wild_value" if clip else WILD_OUTCOME,
             f"At {rows.locate(row)}, {name} is {own[row]:g}, where nearly all others lie between "
-            f"{low[column]:.3g} and {high[column]:.3g}. If it stands for a missing value, correct it. "
-            + ("It is read as the nearest of the others." if clip else "It is used as it stands."),
+            f"{low[column]:.3g} and {high[column]:.3g}. If it stands for a missing value, correct it."
+            + (" It is read as the nearest of the others." if clip else ""),
         )
         if clip:
             table = table.copy()
