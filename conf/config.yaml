@@ -37,6 +37,7 @@ dataset:
   time_limit: null # episode length for undiscounted returns
   reference_scores: null # the returns that score 0 and 100, as [-280,12135]
   stationary: null # with a horizon: whether a step logged at one stage speaks for the others
+  history: null # how many earlier rows join the state; by default, what the log calls for
 
 model:
   k: null # neighbors: how many

@@ -176,7 +176,10 @@ def _solve(
     if not isinstance(settings or {}, Mapping) or not all(isinstance(key, str) for key in settings or {}):
         raise InputError('settings must map keys to values, as in {"solver.steps": 1000}.')
     for key in settings or {}:
-        if key.lstrip("+").split(".")[0] in ("dataset", "policy") and key != "dataset.stationary":
+        if key.lstrip("+").split(".")[0] in ("dataset", "policy") and key not in (
+            "dataset.stationary",
+            "dataset.history",
+        ):
             raise InputError(f"{key} belongs to load_dataset or load_policy.")
     if basics["horizon"] is None:
         basics["horizon"] = dataset.stages or dataset.transitions.stages

@@ -29,6 +29,8 @@ class Scores:
     shares: Array | None = None
     """Of the starts. With them, the scores of some episodes value those episodes."""
     blocks: Array | None = None
+    clusters: Array | None = None
+    """Of the episodes, which are then not independent."""
 
     @classmethod
     def of(cls, data: Transitions, blocks: Blocks, at_starts: Array, by_row: Array) -> "Scores":
@@ -38,11 +40,13 @@ class Scores:
         starting = data.start_mass * (at_starts - data.start_mass @ at_starts)
         if blocks.of_episodes and not fixed:
             influences = starting + sums - data.start_mass * sums.sum()
-            return cls(influences, data.start_mass if data.complete else None, blocks.starts)
+            return cls(influences, data.start_mass if data.complete else None, blocks.starts, data.clusters)
         influences = sums - np.bincount(owners, data.mass) * sums.sum()
         if not fixed:
             influences += np.bincount(blocks.starts, starting, blocks.count)
-        return cls(influences, None, blocks.rows[data.first_rows] if blocks.of_episodes else None)
+        if not blocks.of_episodes:
+            return cls(influences)
+        return cls(influences, None, blocks.rows[data.first_rows], data.clusters)
 
     def __mul__(self, factor: float) -> "Scores":
         return replace(self, influences=factor * self.influences)
@@ -51,7 +55,13 @@ class Scores:
         if (self.blocks is None) != (other.blocks is None):
             return Scores(self._by_block + other._by_block)
         shares = None if other.shares is None else self.shares
-        return Scores(self.influences + other.influences, shares, self.blocks)
+        return Scores(self.influences + other.influences, shares, self.blocks, self.clusters)
+
+    @property
+    def independent(self) -> Array:
+        if self.clusters is None:
+            return self.influences
+        return np.bincount(np.unique(self.clusters, return_inverse=True)[1], self.influences)
 
     @property
     def _by_block(self) -> Array:
@@ -60,10 +70,11 @@ class Scores:
     @property
     def half_width(self) -> float:
         """At 95%, by Student's t. Where a few parts make up the variance, it has fewer degrees of freedom."""
-        count, largest = len(self.influences), float(np.abs(self.influences).max())
+        parts = self.independent
+        count, largest = len(parts), float(np.abs(parts).max())
         if not largest or count < 2:
             return 0.0
-        squares = (self.influences / largest) ** 2
+        squares = (parts / largest) ** 2
         unevenness = squares @ squares / squares.sum() ** 2 - 1 / count
         freedom = min(count - 1, 2 / max(unevenness, 1e-300))
         return float(special.stdtrit(freedom, 0.975) * largest * np.sqrt(squares.sum() * count / (count - 1)))
@@ -111,8 +122,10 @@ class Estimate:
         influences, shares = self.scores.influences[members], self.scores.shares[members]
         change, share = float(influences.sum() / shares.sum()), float(shares.sum())
         margins = self.margins[0] / share, self.margins[1] / share
+        clusters = None if self.scores.clusters is None else self.scores.clusters[members]
+        scores = Scores((influences - change * shares) / share, clusters=clusters)
         return Estimate(
-            self.value + change, Scores((influences - change * shares) / share), self.bias, margins
+            self.value + change, scores if len(scores.independent) > 1 else None, self.bias, margins
         )
 
     @staticmethod
@@ -120,7 +133,7 @@ class Estimate:
         """Over disjoint parts of a log. Their sampling errors are independent, and their biases are not."""
         if len(parts) == 1:
             return parts[0]
-        known = [part.scores.influences / len(parts) for part in parts if part.scores]
+        known = [part.scores.independent / len(parts) for part in parts if part.scores]
         below, above = np.mean([part.margins for part in parts], axis=0) / len(parts)
         return Estimate(
             float(np.mean([part.value for part in parts])),
@@ -136,7 +149,7 @@ class Estimate:
             return 0.0, 0.0
         usual = math.hypot(self.scores.half_width, self.bias)
         # A margin allows for few events itself, so it needs no fewer degrees of freedom.
-        normal = math.hypot(1.96 * float(np.linalg.norm(self.scores.influences)), self.bias)
+        normal = math.hypot(1.96 * float(np.linalg.norm(self.scores.independent)), self.bias)
         below, above = (max(usual, margin + BESIDE_RARE * normal) for margin in self.margins)
         return below, above
 

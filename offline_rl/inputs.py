@@ -14,6 +14,7 @@ from offline_rl.config.targets import TARGET, build, parameters_of, resolve
 from offline_rl.data import minari_store
 from offline_rl.data.cells import as_label
 from offline_rl.data.groups import with_groups
+from offline_rl.data.history import with_depth, with_terms
 from offline_rl.data.limits import MAX_LABELS
 from offline_rl.data.pictures import as_numbers
 from offline_rl.data.read import flat_arrays, minari_reader
@@ -64,7 +65,20 @@ def prepared(dataset: Dataset, spec: Spec) -> Dataset:
     elif spec.horizon or spec.dataset.holdout or spec.report.by:
         raise InvalidCombination("A network for pictures takes no horizon, dataset.holdout or report.by.")
     dataset = with_groups(dataset, spec.report.by or [])
-    return within_horizon(dataset, spec.horizon, spec.dataset.stationary, spec.algorithm.pools_stages)
+    dataset = within_horizon(dataset, spec.horizon, spec.dataset.stationary, spec.algorithm.pools_stages)
+    depth = dataset.history if spec.dataset.history is None else spec.dataset.history
+    if depth and (dataset.origin.task or dataset.origin.env_id) and spec.learns and spec.truth.enabled:
+        raise InvalidCombination(
+            "An environment shows no earlier rows, so dataset.history needs truth.enabled=false."
+        )
+    return dataset if depth is None else with_depth(dataset, depth)
+
+
+def as_needed_by(policies: Sequence[Policy], dataset: Dataset) -> Dataset:
+    """With the terms that they learned with, and the previous row if one asks for a history."""
+    if dataset.history is None and any(policy.reads_history for policy in policies):
+        dataset = replace(with_depth(dataset, 1), history=None)
+    return with_terms(dataset, [term for policy in policies for term in policy.terms])
 
 
 def _takes_pictures(spec: Spec) -> bool:
@@ -105,6 +119,7 @@ def read_dataset(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     else:
         dataset = _read_file(existing(settings.path or "", "dataset.path"), spec, layout)
 
+    dataset = replace(dataset, history=settings.history)
     for warning in dataset.warnings:
         if warning.code == WILD_OUTCOME and not settings.extremes:
             raise InputError(f"{dataset.name}: {warning.message} If it is real, set dataset.extremes=true.")

@@ -22,9 +22,11 @@ def routed(spec: Spec, data: Transitions) -> Spec:
 
 
 def has_mixed_columns(data: Transitions) -> bool:
-    """Or rules on its actions."""
+    """Or rules on its actions, or terms in its states."""
     space = data.observation_space
-    return isinstance(space, Vectors) and bool(space.fields or space.context.restricted)
+    return isinstance(space, Vectors) and bool(
+        space.fields or space.context.restricted or space.context.terms
+    )
 
 
 def repeats_like_labels(data: Transitions) -> bool:

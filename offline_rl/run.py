@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offline_rl import inputs
-from offline_rl.arrays import Array
+from offline_rl.adjustment import adjusted
 from offline_rl.assessment import ranking, summary, valuation
 from offline_rl.assessment.changes import changes
 from offline_rl.assessment.evaluation import Evaluation, Evidence, assess, method_name
@@ -20,6 +20,7 @@ from offline_rl.assessment.verdict import with_data_warnings, with_verdict
 from offline_rl.assessment.warnings import forbidden_actions
 from offline_rl.config.method import Estimator
 from offline_rl.config.schema import Spec
+from offline_rl.data.blocks import dealt
 from offline_rl.data.transitions import Dataset, Transitions
 from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.estimate import Estimate
@@ -50,6 +51,7 @@ class Job(NamedTuple):
 
     @classmethod
     def of(cls, spec: Spec, dataset: Dataset, policies: Sequence[Policy], recorded: bool = True) -> "Job":
+        dataset = inputs.as_needed_by(policies, dataset)
         named = inputs.load_named_policies(spec, dataset)
         kept = recorded or (spec.truth.enabled and bool(dataset.origin.env_id))
         return cls(routed(spec, dataset.transitions), *inputs.bound_to(dataset, policies, kept), named)
@@ -57,7 +59,8 @@ class Job(NamedTuple):
 
 def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None = None) -> Result:
     began, (spec, dataset, policies, named) = time.process_time() - oracle.seconds, job
-    data, cache, asked = dataset.transitions, Cache(sweep_folder), spec.sensitivity
+    spec, dataset = adjusted(spec, dataset, cache := Cache(sweep_folder))
+    data, asked = dataset.transitions, spec.sensitivity
     # A simulator of ours hides nothing from its log.
     usual = (spec.learns or isinstance(spec.algorithm, Auto)) and dataset.origin.task is None
     wanted = bool(asked.strength) or (usual if asked.enabled is None else asked.enabled)
@@ -72,13 +75,14 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         result, policy = summary.result_of(best, dataset), best.fit.policy
         assert policy is not None
         subject = f"the policy that {spec.algorithm.name} learned"
-        result = replace(result, policy_value=value and value.summary(dataset.warnings))
+        value = value and value.doubted(dataset.warnings)
+        result = replace(result, policy_value=value and value.summary())
     else:
         problems = (Problem.of(spec, data, each, observer.following(each), named, cache) for each in policies)
         problem, best, result, name = _rank(problems, dataset, oracle)
         policy, value, subject = problem.target.policy, Valuation("given", [best]), f"the policy {name}"
     if not data.picture:
-        result = replace(result, **_decision(problem, best, value, data))
+        result = replace(result, **_decision(problem, best, value, dataset))
         if (asked.enabled or asked.strength) and result.gain and not result.sensitivity:
             result = replace(result, notes=[*result.notes, NO_SENSITIVITY])
     metrics = result.metrics | {"cpu_seconds": time.process_time() - oracle.seconds - began}
@@ -95,7 +99,9 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
     if result.policy and not isinstance(result.policy, TablePolicy | NetworkPolicy):
         notes.append(UNSAVED)
     return replace(
-        result, summary=sentence(result, subject, data, spec.gamma), notes=list(dict.fromkeys(notes))
+        result,
+        summary=sentence(result, subject, job.dataset.transitions, job.spec.gamma),
+        notes=list(dict.fromkeys(notes)),
     )
 
 
@@ -115,7 +121,10 @@ def _rank(
 ) -> tuple[Problem, Evaluation, Result, str]:
     """Of the policy that makes the headline: its problem, its evaluation, the result and its name."""
     found = [
-        (each, with_data_warnings(evaluate(each), [*dataset.warnings, *forbidden_actions(each)]))
+        (
+            each,
+            with_data_warnings(evaluate(each), [*dataset.warnings, *forbidden_actions(each)], dataset.checks),
+        )
         for each in problems
     ]
     if len(found) == 1:
@@ -180,9 +189,9 @@ def _value_policy(problem: Problem, fitted: Fit) -> Valuation | None:
     data, folds = problem.data, problem.spec.valuation.folds
     if problem.tags.imitates or is_deterministic(problem):
         return _valued(problem, "imitation" if problem.tags.imitates else "deterministic", [(fitted, data)])
-    if data.episodes < 2 * folds:
+    if data.units.max() + 1 < 2 * folds:
         return None
-    fold_of = _places(data, problem.seed) % folds
+    fold_of = dealt(data, [problem.seed, 13]) % folds
     fits = [
         (fit(problem.aside(data.select(fold_of != n), None)), data.select(fold_of == n)) for n in range(folds)
     ]
@@ -201,28 +210,25 @@ def _valued(problem: Problem, basis: str, fits: Sequence[tuple[Fit, Transitions]
     return Valuation(basis, parts, full)
 
 
-def _places(data: Transitions, seed: int) -> Array:
-    return np.random.default_rng([seed, 13]).permutation(data.episodes)
-
-
 def _split(data: Transitions, holdout: float, seed: int) -> tuple[Transitions, Transitions | None]:
     if not holdout:
         return data, None
-    count = round(holdout * data.episodes)
-    if not 0 < count < data.episodes:
+    places = dealt(data, [seed, 13])
+    units, what = int(places.max()) + 1, "episodes" if data.clusters is None else "clusters"
+    if not 0 < (count := round(holdout * units)) < units:
         raise InputError(
-            f"dataset.holdout={holdout} of {data.episodes} episodes leaves none to "
+            f"dataset.holdout={holdout} of {units} {what} leaves none to "
             f"{'learn from' if count else 'evaluate on'}."
         )
-    held = _places(data, seed) < count
+    held = places < count
     return data.select(~held), data.select(held)
 
 
 def _decision(
-    problem: Problem, best: Evaluation, value: Valuation | None, data: Transitions
+    problem: Problem, best: Evaluation, value: Valuation | None, dataset: Dataset
 ) -> dict[str, Any]:
     """The fields of the result that go beyond the value."""
-    spec, found = problem.spec, dict[str, Any]()
+    spec, data, found = problem.spec, dataset.transitions, dict[str, Any]()
     if spec.learns or best.verdict:
         found["changes"] = changes(data, best.fit.policy or problem.target.policy)
     if best.fit.rule:
@@ -231,10 +237,12 @@ def _decision(
         return found
 
     def again(part: Evaluation, log: Transitions) -> Evaluation:
-        return evaluate(problem.aside(log, part.problem.target.policy, Auto() if spec.learns else None))
+        own = problem.aside(log, part.problem.target.policy, Auto() if spec.learns else None)
+        return with_data_warnings(evaluate(own), dataset.warnings)
 
     def with_reward(part: Evaluation, name: str) -> Evaluation:
-        return again(part, replace(part.problem.data, rewards=(part.problem.data.outcomes or {})[name]))
+        own = part.problem.data
+        return again(part, replace(own, rewards=(own.outcomes or {})[name], recorded=None))
 
     def within(part: Evaluation, column: str, group: str) -> Estimate | None:
         own, gain = part.problem.data, part.gain

@@ -27,6 +27,10 @@ STRAYED_SHARE = 0.06  # Of rough rollouts far from the log, from which smoothing
 FEWEST_DUE = 10  # Fewer rows can all be missing by chance, and more are some cover. (trust overlap)
 JITTER = 0.2  # Standard deviations within which an action counts as logged. (trust overlap)
 
+# What a log's states leave out.
+BY_CHANCE = 0.01  # About so often does each of its tests fire on a clean log. (stochastic complications)
+MISFIT = 0.02  # The product of the shares that two regressions miss. (stochastic complications)
+
 # Convergence.
 UNSETTLED = 0.1  # A late change, in shares of the value or of the ratio's mass. (objectives_pendulum)
 COLLAPSED = 0.3  # Ratios that vary less, where DualDICE's vary more, have collapsed. (regularized_lagrangian)

@@ -1,5 +1,7 @@
 """Kinds of fault that users of other libraries reported. The rest lie with the code they test."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,11 +65,13 @@ def test_episodes_of_any_length_are_all_used():
 
 
 def test_next_states_are_derived_within_episodes_only():
-    frame = episodes(3, 2, state=[0, 1, 2, 100, 101], terminated=[0, 0, 1, 0, 0]).drop(columns="next_state")
+    frame = episodes(3, 3, state=[0, 1, 2, 100, 101, 102], terminated=[0, 0, 1, 0, 0, 0]).drop(
+        columns="next_state"
+    )
     dataset = load_dataset(frame)
     data, raw = dataset.transitions, dataset.transitions.observation_space.raw
-    assert raw(data.obs).tolist() == [0, 1, 2, 100]
-    assert raw(data.next_obs[~data.terminated]).tolist() == [1, 2, 101]
+    assert raw(data.obs).tolist() == [0, 1, 2, 100, 101]
+    assert raw(data.next_obs[~data.terminated]).tolist() == [1, 2, 101, 102]
     assert "Dropped 1 cut-off" in dataset.notes[0]
 
 
@@ -142,8 +146,9 @@ def test_an_action_that_was_never_logged_is_reported_with_its_share(vectors):
     assert "25.0%" in next(w.message for w in result.warnings if w.code == "unsupported")
 
 
-@pytest.mark.parametrize("column", ["reward", "obs_0", "next_obs_0"])
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    ("column", "bad"), [("reward", np.inf), *product(["obs_0", "next_obs_0"], [np.nan, np.inf])]
+)
 def test_a_number_that_is_not_finite_is_refused_by_column_and_row(column, bad):
     frame = drift_log(0, episodes=3, steps=3).reset_index(drop=True).assign(obs_1=0.0, next_obs_1=0.0)
     frame.loc[4, column] = bad

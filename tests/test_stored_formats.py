@@ -42,8 +42,8 @@ def test_checkpoints_and_journals(client):
 
 def test_a_newer_format_is_refused_by_name():
     folder = shutil.copytree(STORED / "table/outputs/policy", Path("policy"))
-    (folder / "policy.json").write_text('{"format": 3}')
-    with pytest.raises(offline_rl.InputError, match="format 3"):
+    (folder / "policy.json").write_text('{"format": 4}')
+    with pytest.raises(offline_rl.InputError, match="format 4"):
         offline_rl.load_policy(folder)
 
 

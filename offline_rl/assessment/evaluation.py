@@ -22,16 +22,17 @@ def rare_event_margins(problem: Problem, ratios: Array) -> tuple[float, float]:
     """Below and above: the worst and the best reward, at the highest rate that the log could have missed."""
     data = problem.data
     occupancy = data.mass * np.nan_to_num(ratios, posinf=0).clip(0)
-    if not occupancy.any():
+    rewards = data.rewards if data.recorded is None else np.nan_to_num(data.recorded)
+    if not (shares := occupancy * data.fully_known).any():
         return 0.0, 0.0
     duration = 1.0 if data.terminated.all() else occupancy.sum() / per_step(problem.gamma)
-    shares = occupancy / occupancy.sum()
+    shares = shares / shares.sum()
     trials = 1 / float(shares @ shares)
     missed = 1 - 0.025 ** (1 / trials)
-    order = np.argsort(data.rewards)
-    usual, mean = data.rewards[order[np.cumsum(shares[order]).searchsorted(0.5)]], shares @ data.rewards
+    order = np.argsort(rewards)
+    usual, mean = rewards[order[np.cumsum(shares[order]).searchsorted(0.5)]], shares @ rewards
     low, high = data.reward_range
-    sides = ((data.rewards < usual, mean - low), (data.rewards > usual, high - mean))
+    sides = ((rewards < usual, mean - low), (rewards > usual, high - mean))
     below, above = (
         float(missed * duration * max(distance, 0)) if trials * (shares @ events) < ENOUGH_EVENTS else 0.0
         for events, distance in sides
@@ -68,7 +69,7 @@ class Evaluation:
     notes: list[str]
     gaps: Sequence[dict[str, Any]] = ()
     propensities: Array | None = None
-    verdict: dict[str, str] | None = None
+    verdict: dict[str, Any] | None = None
     estimators: list[dict[str, Any]] = field(default_factory=list)
     check: "Evaluation | None" = None
     withheld: Estimate | None = None

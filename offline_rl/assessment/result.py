@@ -36,7 +36,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
     gaps: list[dict[str, Any]] = field(default_factory=list)
     """Where the target leaves the data."""
-    verdict: dict[str, str] | None = None
+    verdict: dict[str, Any] | None = None
     estimators: list[dict[str, Any]] = field(default_factory=list)
     ranking: list[dict[str, Any]] = field(default_factory=list)
     ratios: Array | None = None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.sensitivity import sensitivity
-from offline_rl.assessment.verdict import doubted_verdict, is_precise, worst_verdict
+from offline_rl.assessment.verdict import is_precise, with_data_warnings, worst_verdict
 from offline_rl.errors import Warning
 from offline_rl.estimate import Estimate
 from offline_rl.problem import Fit, Problem
@@ -53,6 +53,9 @@ class Valuation(NamedTuple):
         gains = [gain for part in self.parts if (gain := part.gain)]
         return Estimate.mean(gains) if len(gains) == len(self.parts) else None
 
+    def doubted(self, doubts: Sequence[Warning]) -> "Valuation":
+        return self._replace(parts=[with_data_warnings(part, doubts) for part in self.parts])
+
     def described(self, estimate: Estimate, limits: tuple[float, float] | None = None) -> dict[str, Any]:
         """With the upper limit raised by the ``shortfall``."""
         found = estimate.to_json(limits) if limits else estimate.to_json()
@@ -61,7 +64,7 @@ class Valuation(NamedTuple):
             found["interval"][1] = min(highest, max(limits[1], estimate.value)) if limits else highest
         return found
 
-    def summary(self, doubts: Sequence[Warning]) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """With the worst of the parts' verdicts."""
         parts, value, code = self.parts, self.value, worst_verdict(self.parts)
         warnings = {warning.code: warning for part in parts for warning in part.warnings}
@@ -70,7 +73,7 @@ class Valuation(NamedTuple):
             code, warnings = "reliable", {}
         limits = min(part.limits[0] for part in parts), max(part.limits[1] for part in parts)
         return self.described(value, limits) | {
-            "verdict": doubted_verdict(code, doubts),
+            "verdict": code,
             "warnings": [asdict(warning) for warning in warnings.values()],
             "method": " and ".join(dict.fromkeys(part.method for part in parts)),
             "basis": self.basis,

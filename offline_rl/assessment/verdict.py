@@ -12,7 +12,10 @@ from offline_rl.estimate import Estimate
 from offline_rl.problem import Problem
 from offline_rl.thresholds import BEYOND_NOISE, DISSENT, MATERIAL, WIDE
 
-UNANSWERABLE = ("unsupported", "diverged", "low_effective_sample", "rows_do_not_chain", "flags_disagree")
+UNANSWERABLE = (
+    *("unsupported", "diverged", "low_effective_sample"),
+    *("rows_do_not_chain", "flags_disagree", "not_markov", "confounded"),
+)
 VERDICTS = {
     "reliable": "The log covers this policy, and nothing casts doubt on the estimate.",
     "uncertain": "The log leaves room for a sizeable error: go by the interval, not the estimate.",
@@ -104,21 +107,23 @@ def _role(lead: Evaluation, check: Evaluation) -> Role:
     return Role.VAGUE if check.estimate.half_width > WIDE * scale else Role.AGREES
 
 
-def with_data_warnings(evaluation: Evaluation, doubts: Sequence[Warning]) -> Evaluation:
+def with_data_warnings(
+    evaluation: Evaluation, doubts: Sequence[Warning], passed: Sequence[str] = ()
+) -> Evaluation:
     """Every estimator shares the log's reading, so their agreement cannot dispel a doubt about it."""
     verdict, estimate = evaluation.verdict, evaluation.estimate
-    if verdict and (code := doubted_verdict(verdict["code"], doubts)) == "cannot_answer":
-        verdict = verdict if code == verdict["code"] else {"code": code, "message": VERDICTS[code]}
+    if verdict and any(doubt.code in UNANSWERABLE for doubt in doubts):
+        verdict = {"code": "cannot_answer", "message": VERDICTS["cannot_answer"]}
         estimate = replace(estimate, scores=None)
-    elif verdict and doubts and code == "uncertain":
-        verdict = {"code": code, "message": MISREAD}
+    elif verdict and doubts and verdict["code"] in ("reliable", "uncertain"):
+        verdict = {"code": "uncertain", "message": MISREAD}
+    elif verdict and verdict["code"] == "reliable":
+        checks = ["cover of the target", "enough effective rows", *passed]
+        verdict = verdict | {
+            "message": f"{verdict['message']} Checks passed: {'; '.join(checks)}.",
+            "checks": checks,
+        }
     return replace(evaluation, warnings=[*doubts, *evaluation.warnings], verdict=verdict, estimate=estimate)
-
-
-def doubted_verdict(code: str | None, doubts: Sequence[Warning]) -> str | None:
-    if any(doubt.code in UNANSWERABLE for doubt in doubts):
-        return "cannot_answer"
-    return "uncertain" if doubts and code == "reliable" else code
 
 
 def worst_verdict(parts: Sequence[Evaluation]) -> str | None:

@@ -29,6 +29,9 @@ class ColumnsSpec(Section):
     propensity: Text | None = None
     weight: Text | None = None
     outcomes: Names | None = None
+    cluster: Text | None = None
+    duration: Text | None = None
+    time: Text | None = None
 
 
 class DatasetSpec(Section):
@@ -54,6 +57,9 @@ class DatasetSpec(Section):
     wide: bool = False
     endings: Literal["terminated", "truncated"] | None = None
     gaps: Literal["missing", "none"] | None = None
+    blanks: Literal["missing", "zero"] | None = None
+    gamma_per: Literal["decision", "day"] | None = None
+    history: Annotated[int, Field(ge=0, le=12)] | None = None
     extremes: bool | None = None
     events: bool | None = None
     sheet: Text | None = None

@@ -1,4 +1,4 @@
-"""Splits a log into blocks of whole episodes, the units that are resampled or held out."""
+"""Splits a log into blocks of whole episodes or clusters, the units that are resampled or held out."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,12 @@ from offline_rl.data.transitions import Transitions
 
 FEWEST_EPISODES = 10
 FIXED = -1
+
+
+def dealt(data: Transitions, seed: int | list[int]) -> Array:
+    """Each episode's place in a random order, which the episodes of a cluster share."""
+    units = data.units
+    return np.asarray(np.random.default_rng(seed).permutation(units.max() + 1)[units])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +31,9 @@ class Blocks:
     def of(cls, data: Transitions, most: int, seed: int) -> "Blocks":
         """With too few episodes to resample, blocks are consecutive stretches of rows instead."""
         if data.episodes >= FEWEST_EPISODES:
-            count = min(most, data.episodes)
-            rows = (np.random.default_rng(seed).permutation(data.episodes) % count)[data.episode]
+            places = dealt(data, seed)
+            count = min(most, int(places.max()) + 1)
+            rows = (places % count)[data.episode]
         else:
             count = min(most, FEWEST_EPISODES, len(data))
             rows = np.arange(len(data)) * count // len(data)

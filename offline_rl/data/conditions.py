@@ -81,6 +81,7 @@ def _columns(space: Space) -> Iterator[Field | tuple[str, str]]:
 
 def _context(space: Space) -> Iterator[Field | tuple[str, str]]:
     yield from ((str(action), "allowed") for action in space.context.restricted)
+    yield from (Field(term.name, "number") for term in space.context.terms)
     if space.context.horizon:
         steps = space.context.step_values or range(space.context.horizon)
         yield Field(space.context.step_column or "stage", "number", shown=np.array(steps))
@@ -88,7 +89,11 @@ def _context(space: Space) -> Iterator[Field | tuple[str, str]]:
 
 def _indicators(space: Vectors, fields: tuple[Field, ...]) -> Iterator[tuple[str, str]]:
     owners = {span.start: field for field, span in spans(fields)}
+    terms = dict(enumerate(space.context.terms, space.observed + len(space.context.restricted)))
     for column, value in zip(*space.indicators, strict=True):
+        if term := terms.get(int(column)):
+            yield term.name, str((*term.levels, "none")[value])
+            continue
         field = owners[int(column)]
         yield field.name, str(field.levels[value] if field.levels else value) or "blank"
 

@@ -8,32 +8,38 @@ import numpy as np
 import pandas as pd
 
 from offline_rl.arrays import Array, divide
-from offline_rl.data import field_reader
+from offline_rl.data import field_reader, history
 from offline_rl.data.allowed import allowed_columns, refuse_misspelt
 from offline_rl.data.sheet import BLANK, Layout, Sheet, key
 from offline_rl.data.spaces import Label, Labels, Situations, Space, Vectors, positions
+from offline_rl.data.terms import Term
 from offline_rl.errors import InputError
 
 PLAIN = Layout(lambda column: False, lambda column: False)
 
 
 class Observed:
-    """``allowed`` has a flag for each row, for every action that is not always allowed."""
+    """``allowed`` has a flag for each row, for every action that is not always allowed.
+
+    ``terms`` has the value of each that the states come with.
+    """
 
     def __init__(
         self,
         source: "Array | pd.DataFrame | Sheet | tuple[Space, Array]",
         stage: Array | None = None,
         allowed: Mapping[Label, Array] | None = None,
+        terms: Mapping[Term, Array] | None = None,
     ) -> None:
-        self._source, self.stage, self.allowed = source, stage, allowed or {}
+        self._source, self.stage, self.allowed, self.terms = source, stage, allowed or {}, terms or {}
 
     @classmethod
     def of(cls, space: Space, stored: Array) -> "Observed":
         context, extras = space.context, space.extras(stored)
         stage = extras[:, -1].round().astype(int).clip(0, context.horizon - 1) if context.horizon else None
         allowed = {action: extras[:, column] > 0.5 for column, action in enumerate(context.restricted)}
-        return cls((space, stored), stage, allowed)
+        terms = {term: extras[:, column] for column, term in enumerate(context.terms, len(allowed))}
+        return cls((space, stored), stage, allowed, terms)
 
     @classmethod
     def in_sheet(
@@ -47,18 +53,19 @@ class Observed:
                     name, f"It says where {action} is allowed. If it is everywhere, fill it with true."
                 )
         refuse_misspelt(sheet, actions, columns)
-        allowed, stages = {action: sheet.flags(name) for action, name in columns.items()}, None
+        seen = cls(sheet if isinstance(space, Vectors) else _labels(sheet, space))
+        seen.allowed, position = {action: sheet.flags(name) for action, name in columns.items()}, None
+        if context.terms:
+            states = seen._numbers(space, "The policy") if isinstance(space, Vectors) else seen.values
+            seen.terms, position = history.in_table(sheet, space, states)
         if context.horizon:
-            stages = _stages(sheet, space) if stage is None else np.full(len(sheet), stage)
-        if isinstance(space, Vectors):
-            return cls(sheet, stages, allowed)
-        column = (
-            sheet.find(space.name or "state") or sheet.find("state") or sheet.require(space.name or "state")
-        )
-        labels, (codes,) = sheet.labels(column)
-        if (codes == BLANK).any():
-            labels = Labels((*labels.labels, ""))
-        return cls(labels.raw(codes), stages, allowed)
+            seen.stage = _stages(sheet, space, position) if stage is None else np.full(len(sheet), stage)
+        if seen.stage is not None and position is not None and (lacking := seen.stage > position).any():
+            raise InputError(
+                f"{sheet.name}, {sheet.locate(int(lacking.argmax()))}: the policy goes by each episode's "
+                "rows so far, and some before this one are missing."
+            )
+        return seen
 
     def __len__(self) -> int:
         return len(self._source[1] if isinstance(self._source, tuple) else self._source)
@@ -85,10 +92,10 @@ class Observed:
         return frame.assign(**{name: values for name, values in beside.items() if name not in frame})
 
     def with_values(self, values: Array | tuple[Space, Array]) -> "Observed":
-        return Observed(values, self.stage, self.allowed)
+        return Observed(values, self.stage, self.allowed, self.terms)
 
     def at_stage(self, stage: int) -> "Observed":
-        return Observed(self._source, np.full(len(self), stage), self.allowed)
+        return Observed(self._source, np.full(len(self), stage), self.allowed, self.terms)
 
     def mask(self, actions: Sequence[Label]) -> Array:
         """Rows × ``actions``."""
@@ -119,19 +126,38 @@ class Observed:
                     f"{reader} learned where {action} is allowed, so it needs a table with {name}."
                 )
         extras = [*self.mask(space.context.restricted).T]
+        extras += [self._term(term, reader) for term in space.context.terms]
         if space.context.horizon and self.stage is not None:
             extras.append(self.stage.clip(0, space.context.horizon - 1))
         if isinstance(space, Labels):
             if np.ndim(self.values) != 1:
                 raise InputError(f"{reader} is a table of states, and the log has vectors.")
             if isinstance(space, Situations):
-                return space.nearest(np.column_stack([_codes(self.values, space.base), *extras]))
+                return space.nearest(
+                    np.column_stack([_codes(self.values, space.base), *extras]).astype(np.int64)
+                )
             return _codes(self.values, space)
         if isinstance(own, Vectors) and stored is not None and space.fields and own.fields is space.fields:
             numbers = stored[:, : own.observed]
         else:
             numbers = self._numbers(space, reader)
         return np.column_stack([numbers, *extras]) if extras else numbers
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The earlier rows' values, as the file has them."""
+        exact = {term: values for term, values in self.terms.items() if term.lag and not term.cuts}
+        return pd.DataFrame({term.name: term.original(values) for term, values in exact.items()})
+
+    def _term(self, term: Term, reader: str) -> Array:
+        if term in self.terms:
+            return self.terms[term]
+        if term.role != "time":
+            raise InputError(
+                f"{reader} goes by {term.name}, so it needs a table with {term.column} and each episode's "
+                "rows so far. With dataset.history=0, a learner uses no earlier rows."
+            )
+        return term.at_time(np.full(len(self), term.span[1]))
 
     def _numbers(self, space: Vectors, reader: str) -> Array:
         values = self.values
@@ -164,7 +190,13 @@ def _codes(labels: Array, space: Labels) -> Array:
     return positions(labels.tolist(), space.labels)
 
 
-def _stages(sheet: Sheet, space: Space) -> Array:
+def _labels(sheet: Sheet, space: Labels) -> Array:
+    column = sheet.find(space.name or "state") or sheet.find("state") or sheet.require(space.name or "state")
+    labels, (codes,) = sheet.labels(column)
+    return (Labels((*labels.labels, "")) if (codes == BLANK).any() else labels).raw(codes)
+
+
+def _stages(sheet: Sheet, space: Space, position: Array | None) -> Array:
     context = space.context
     if context.step_column and (column := sheet.find(context.step_column)):
         steps, known = sheet.numbers(column), np.array(context.step_values)
@@ -174,6 +206,8 @@ def _stages(sheet: Sheet, space: Space) -> Array:
     features = [space.name or ""] if isinstance(space, Labels) else space.names
     taken = context.stage_is_data or "stage" in map(key, features)
     if not (column := sheet.find("decisions_made") or (None if taken else sheet.find("stage"))):
+        if position is not None:
+            return position
         wanted = f"{context.step_column}, or " * bool(context.step_column)
         raise InputError(
             f"The policy depends on the stage. {sheet.name} needs a column {wanted}"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offline_rl.arrays import Array
+from offline_rl.data.circumstances import Circumstances
 from offline_rl.data.spaces import Space
 from offline_rl.errors import Warning
 
@@ -57,6 +58,7 @@ class Rows:
     """Every column of the file, at these rows."""
     step_column: str | None = None
     """Where ``evidence.steps`` are that column's own numbers."""
+    circumstances: Circumstances | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[Warning, ...] = ()
     locate: Callable[[int], str] = lambda row: f"row {row}"

@@ -128,6 +128,10 @@ class Sheet:
         """Other columns, whose messages point to these rows of the file."""
         return Sheet(self.name, frame.set_axis(self._frame.index[rows]), self._layout, self._usual_decimal)
 
+    def followed_by(self, parts: "list[Sheet]") -> "Sheet":
+        table = pd.concat([part.table() for part in (self, *parts)])
+        return Sheet(self.name, table, self._layout, self._usual_decimal, keep_empty=True)
+
     def subset(self, rows: Array) -> "Sheet":
         """Those for which ``rows`` is true. There may be none."""
         part = copy.copy(self)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from offline_rl.arrays import Array, column_range
 from offline_rl.data.fields import Field, spans
+from offline_rl.data.terms import Term
 
 Label = int | str
 
@@ -19,7 +20,7 @@ def sorted_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(sorted(set(labels), key=lambda label: (isinstance(label, str), label)))
 
 
-def positions(labels: Iterable[Label], among: Sequence[Label]) -> Array:
+def positions(labels: Iterable[Label | float], among: Sequence[Label | float]) -> Array:
     """Each label's index in ``among``, or -1."""
     index = {label: position for position, label in enumerate(among)}
     return np.array([index.get(label, -1) for label in labels], dtype=np.int64)
@@ -27,7 +28,7 @@ def positions(labels: Iterable[Label], among: Sequence[Label]) -> Array:
 
 @dataclass(frozen=True)
 class Context:
-    """What a state holds after the observation: a flag for each restricted action, and then the stage."""
+    """What a state holds after the observation: each restricted action's flag, any terms, and the stage."""
 
     restricted: tuple[Label, ...] = ()
     allowed_columns: tuple[str, ...] = ()
@@ -37,10 +38,18 @@ class Context:
     """What that column holds at each stage."""
     stage_is_data: bool = False
     """Whether the log had a column called stage that does not count its decisions."""
+    terms: tuple[Term, ...] = ()
+    episode_column: str | None = None
+    order_column: str | None = None
+    """These two say how a table's rows follow each other, for the terms that are of earlier rows."""
 
     @property
     def width(self) -> int:
-        return len(self.restricted) + bool(self.horizon)
+        return len(self.restricted) + len(self.terms) + bool(self.horizon)
+
+    @property
+    def has_past(self) -> bool:
+        return any(term.is_past for term in self.terms)
 
 
 NO_CONTEXT = Context()
@@ -122,7 +131,9 @@ class Situations(Labels):
         row, context = self.table[code], self.context
         barred = [str(action) for action, flag in zip(context.restricted, row[1:], strict=False) if not flag]
         stage = f" at stage {row[-1]}" * bool(context.horizon)
-        return self.base.describe(row[0]) + stage + f" without {', '.join(barred)}" * bool(barred)
+        terms = zip(context.terms, row[1 + len(context.restricted) :], strict=False)
+        besides = "".join(f", {term.described(int(value))}" for term, value in terms)
+        return self.base.describe(row[0]) + stage + f" without {', '.join(barred)}" * bool(barred) + besides
 
     def subset(self, codes: Array) -> "Situations":
         return Situations.of(self.base, self.context, self.table[codes])
@@ -254,6 +265,8 @@ def extended(
 def space_to_json(space: Space) -> dict[str, Any]:
     """Without the names of plain columns, which no number depends on."""
     entries = {name: value for name, value in asdict(space.context).items() if value is not False}
+    if not space.context.terms:  # As before there were any, so that digests stay the same.
+        del entries["terms"], entries["episode_column"], entries["order_column"]
     context = {"context": entries} if space.context.width else {}
     if isinstance(space, Situations):
         return space_to_json(space.base) | context | {"situations": space.table.tolist()}
@@ -272,6 +285,7 @@ def space_to_json(space: Space) -> dict[str, Any]:
 def space_from_json(content: dict[str, Any]) -> Space:
     entries = content.get("context", {}).items()
     context = Context(**{name: tuple(v) if isinstance(v, list) else v for name, v in entries})  # type: ignore[arg-type]
+    context = replace(context, terms=tuple(map(Term.from_json, content.get("context", {}).get("terms", ()))))
     if "labels" in content:
         labels = Labels(tuple(content["labels"]), name=content.get("name"))
         return Situations.of(labels, context, np.array(content["situations"])) if context.width else labels

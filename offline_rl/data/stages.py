@@ -33,7 +33,9 @@ def within_horizon(dataset: Dataset, horizon: int | None, stationary: bool | Non
     stage = _stage_of(complete)
     answerable = _reaches(complete, horizon)
     if stationary is None and may_pool and (not answerable or (data.finite and horizon > 1)):
-        stationary = is_stationary(_resolved(complete, data), known, stage)
+        lost = dataset.circumstances.lost
+        followed = known if lost is None else known & ~lost[complete.transitions.source]
+        stationary = is_stationary(_resolved(complete, data), followed, stage)
         if not stationary and not answerable:
             raise InvalidCombination(
                 f"The log's stages differ, and too few episodes reach horizon={horizon}: "
@@ -66,7 +68,7 @@ def within_horizon(dataset: Dataset, horizon: int | None, stationary: bool | Non
     settled = ("time_limit", "censored") * (not stationary and horizon <= int(stage.max()) + 1)
     beyond = (stage >= horizon) & (not stationary)
     account = dataset.accounted.leaving_out(f"rows beyond the first {horizon:,} decisions", beyond.sum())
-    restored = int((~known & (stage >= horizon - 1)).sum()) * (not stationary)
+    restored = int((~known & (stationary | (stage >= horizon - 1))).sum())
     staged = staged.with_account(account.leaving_out(CUT_OFF, -restored))
     return replace(
         staged,
@@ -116,6 +118,7 @@ def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
         rewards=added(data.rewards, dropped.rewards),
         terminated=added(data.terminated, np.array(False)),
         episode=episode,
+        rows=added(data.source, data.source[before] + 1),
         weights=added(data.weights, data.weights[before]),
         propensities=None if chances is None or dropped.chances is None else added(chances, dropped.chances),
         outcomes=all_added(data.outcomes, dropped.outcomes),
@@ -162,8 +165,12 @@ def _pooled(dataset: Dataset, known: Array, horizon: int) -> tuple[Array, Array,
     copies = int(np.clip((POOLED_LABELS if data.finite else POOLED_VECTORS) // count, 1, horizon))
     offsets = np.random.default_rng(0).integers(horizon, size=count) * (copies < horizon)
     stage = (offsets[:, None] + np.arange(copies) * horizon // copies).ravel() % horizon
-    rows = np.repeat(np.flatnonzero(known), copies)
-    return rows, stage, data.weights[rows]
+    rows, last = np.repeat(np.flatnonzero(known), copies), np.flatnonzero(~known)
+    # A row with no next state serves the last stage, which needs none.
+    weights = np.append(data.weights[rows], data.weights[last] * copies / horizon)
+    rows, stage = np.append(rows, last), np.append(stage, np.full(len(last), horizon - 1))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], stage[order], weights[order]
 
 
 def _with_stages(
@@ -206,6 +213,7 @@ def _staged(
         rewards=data.rewards[rows],
         terminated=data.terminated[rows] | (stage == last),
         episode=data.episode[rows],
+        rows=data.source[rows],
         weights=weights,
         propensities=None if data.propensities is None else data.propensities[rows],
         outcomes={name: values[rows] for name, values in (data.outcomes or {}).items()},

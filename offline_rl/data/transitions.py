@@ -10,11 +10,13 @@ import pandas as pd
 
 from offline_rl.arrays import Array
 from offline_rl.data.account import Account
+from offline_rl.data.circumstances import Circumstances
 from offline_rl.data.spaces import Labels, Space, space_to_json
 from offline_rl.digests import digest
 from offline_rl.errors import InputError, Warning
 
 ROW_FIELDS = ("obs", "actions", "rewards", "next_obs", "terminated", "episode", "weights")
+OPTIONAL_ROW_FIELDS = ("propensities", "rows", "recorded", "own_weights")
 START_FIELDS = ("starts", "start_weights", "start_episode")
 SUPPLIED = -1
 """The ``start_episode`` of a start state that heads no whole episode, which no resampling touches."""
@@ -46,6 +48,14 @@ class Transitions:
     """Subgroups to report, by episode."""
     pooled: bool = False
     """Whether each logged step stands at several stages, so that no row follows another."""
+    rows: Array | None = None
+    """Where each stood among the reader's rows, unless that is where it stands."""
+    clusters: Array | None = None
+    """By episode, the unit that was sampled or randomised."""
+    recorded: Array | None = None
+    """Where some rewards were blank: the log's own, with NaN. ``rewards`` then make up for those."""
+    own_weights: Array | None = None
+    """Where episodes drop out: the weights before the rows that go on stood in for the last ones."""
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -80,6 +90,21 @@ class Transitions:
         """Each row's position in its episode."""
         steps: Array = np.arange(len(self)) - self.first_rows[self.episode]
         return steps
+
+    @property
+    def source(self) -> Array:
+        return np.arange(len(self)) if self.rows is None else self.rows
+
+    @property
+    def units(self) -> Array:
+        """By episode, the independent part of the log that it is in, from 0."""
+        return np.arange(self.episodes) if self.clusters is None else pd.factorize(self.clusters)[0]
+
+    @property
+    def fully_known(self) -> Array:
+        """The rows whose reward and next state were both logged."""
+        known = np.ones(len(self), dtype=bool) if self.own_weights is None else self.weights > 0
+        return known if self.recorded is None else known & ~np.isnan(self.recorded)
 
     @property
     def continued(self) -> Array:
@@ -150,7 +175,8 @@ class Transitions:
     def digest(self) -> str:
         arrays = [getattr(self, name) for name in (*ROW_FIELDS, *START_FIELDS, "propensities")]
         spaces = [space_to_json(space) for space in (self.observation_space, self.action_space)]
-        return digest(spaces, *arrays)
+        further = (each for each in (self.clusters, self.own_weights) if each is not None)
+        return digest(spaces, *arrays, *further)
 
     def require_endings(self, gamma: float) -> None:
         if gamma == 1 and not self.terminated.any():
@@ -169,7 +195,8 @@ class Transitions:
     @cached_property
     def reward_range(self) -> tuple[float, float]:
         """Rewards that are all 0 or all 1 are taken for a yes or no that went one way every time."""
-        low, high = float(self.rewards.min()), float(self.rewards.max())
+        rewards = self.rewards if self.recorded is None else self.recorded
+        low, high = float(np.nanmin(rewards)), float(np.nanmax(rewards))
         return (0.0, 1.0) if low == high in (0, 1) else (low, high)
 
     def value_range(self, gamma: float) -> tuple[float, float]:
@@ -185,23 +212,36 @@ class Transitions:
         return forever[0], forever[1]
 
     def reweighted(self, rows: Array, starts: Array) -> "Transitions":
-        return replace(self, weights=self.weights * rows, start_weights=self.start_weights * starts)
+        own = None if self.own_weights is None else self.own_weights * rows
+        return replace(
+            self, weights=self.weights * rows, start_weights=self.start_weights * starts, own_weights=own
+        )
 
     def select(self, keep: Array) -> "Transitions":
         """The episodes for which the boolean array ``keep`` is true."""
-        rows = keep[self.episode]
         starts = (self.start_episode == SUPPLIED) | keep[self.start_episode]
-        changes = {name: getattr(self, name)[rows] for name in ROW_FIELDS}
-        changes |= {name: getattr(self, name)[starts] for name in START_FIELDS}
+        changes = self._by_row(keep[self.episode]) | {
+            name: getattr(self, name)[starts] for name in START_FIELDS
+        }
         renumbered = np.cumsum(keep) - 1
         changes["episode"] = renumbered[changes["episode"]]
         if not self.starts_supplied:
             changes["start_episode"] = renumbered[changes["start_episode"]]
-        if self.propensities is not None:
-            changes["propensities"] = self.propensities[rows]
-        changes["outcomes"] = {name: values[rows] for name, values in (self.outcomes or {}).items()}
         changes["groups"] = {name: values[keep] for name, values in (self.groups or {}).items()}
-        return replace(self, **changes)
+        return replace(self, **changes, clusters=None if self.clusters is None else self.clusters[keep])
+
+    def at(self, rows: Array) -> "Transitions":
+        """These rows in this order, and the starts of their episodes."""
+        kept = np.bincount(self.episode[rows], minlength=self.episodes) > 0
+        data = replace(self, **self._by_row(rows))
+        return data if kept.all() else data.select(kept)
+
+    def _by_row(self, rows: Array) -> dict[str, Any]:
+        arrays = {name: getattr(self, name) for name in (*ROW_FIELDS, *OPTIONAL_ROW_FIELDS)} | {
+            "rows": self.source
+        }
+        changes = {name: values[rows] for name, values in arrays.items() if values is not None}
+        return changes | {"outcomes": {name: values[rows] for name, values in (self.outcomes or {}).items()}}
 
     def with_starts(self, starts: Array, weights: Array) -> "Transitions":
         return replace(
@@ -285,6 +325,11 @@ class Dataset:
     as_read: tuple[int, int] | None = None
     account: Account | None = None
     timeline: Timeline | None = None
+    circumstances: Circumstances = field(default_factory=Circumstances)
+    history: int | None = None
+    """How many earlier rows the user wants in the state. None lets the log decide."""
+    checks: tuple[str, ...] = ()
+    """Those of the log that it has passed."""
     declared: frozenset[str] = frozenset()
     """The keys of the columns whose values may be stored, whatever they look like."""
 

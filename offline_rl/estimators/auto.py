@@ -2,7 +2,7 @@
 
 | The log | Leads | Checks |
 |---|---|---|
-| labels, or vectors that repeat like them | ``dualdice`` | weights, if it has propensities |
+| labels, or plain vectors that repeat like them | ``dualdice`` | weights, if it has propensities |
 | control with predictable steps | ``model_based`` | ``dualdice`` |
 | one decision, or random steps | ``doubly_robust`` | ``importance_sampling`` |
 """
@@ -31,10 +31,11 @@ class Auto(Estimator):
 
     def panel(self, problem: Problem) -> Panel:
         from offline_rl.models.dynamics.predictability import has_predictable_steps
-        from offline_rl.routes import repeats_like_labels
+        from offline_rl.routes import has_mixed_columns, repeats_like_labels
 
         data, logged, complete = problem.data, problem.data.has_propensities, problem.data.complete
-        if data.finite or (not data.terminated.all() and repeats_like_labels(data)):
+        plain = not (data.terminated.all() or has_mixed_columns(data))
+        if data.finite or (plain and repeats_like_labels(data)):
             weights = ImportanceSampling() if complete else StateRatio() if data.finite else None
             return Panel(DUALDICE, weights if logged else None)
         if has_predictable_steps(problem):

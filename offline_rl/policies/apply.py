@@ -61,9 +61,8 @@ def apply_policy(policy_path: str, table_path: str, output: Path, options: Optio
     if options.stage is not None and not policy.observation_space.context.horizon:
         raise InputError("--stage has no effect: the policy does not depend on the stage.")
     names = tuple(name.strip() for name in options.names.strip("[]").split(",")) if options.names else ()
-    reader = TableReader(
-        table, replace(options.applied_to(_layout(policy)), sheet=options.sheet, names=names)
-    )
+    layout = replace(options.applied_to(_layout(policy)), sheet=options.sheet, names=names)
+    reader = TableReader(table, layout, whole=policy.observation_space.context.has_past)
     acting = _Acting(policy, options)
     source = existing(policy_path, "POLICY")
     inputs = [source, *(file for name in SAVED for file in source.rglob(name))]

@@ -10,6 +10,7 @@ from offline_rl.arrays import Array
 from offline_rl.data.observed import Observed, sheet_for
 from offline_rl.data.sheet import Sheet, has_own_names
 from offline_rl.data.spaces import Label, Labels, Space
+from offline_rl.data.terms import Term
 from offline_rl.data.totals import Totals
 from offline_rl.errors import InputError
 
@@ -29,6 +30,14 @@ class Policy(ABC):
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The names of the observation's columns and of the action's, where the policy knows them."""
         return (), ()
+
+    reads_history = False
+    """Whether it is to be handed the earlier rows that the log's states hold."""
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Those that it learned with."""
+        return ()
 
     @property
     def implementation(self) -> object:
@@ -72,6 +81,10 @@ class SpacePolicy(Policy):
 
     observation_space: Space
     digest_is_whole = True
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.observation_space.context.terms
 
     def __call__(
         self, observations: Any, rng: np.random.Generator | None = None, stage: int | None = None

@@ -49,8 +49,9 @@ class FunctionPolicy(Policy):
         self._asks_for = {
             name: parameter.default is parameter.empty
             for name, parameter in list(parameters_of(self._function).items())[1:]
-            if name in ("stage", "allowed")
+            if name in ("stage", "allowed", "history")
         }
+        self.reads_history = self._asks_for.get("history", False)
         self._log_prob = getattr(source, "log_prob", None)
         self._neighbours = neighbours
         self.name = name
@@ -75,8 +76,12 @@ class FunctionPolicy(Policy):
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
         if self._asks_for.get("stage") and seen.stage is None:
             raise InputError(f"Policy {self.name} takes a stage. Set horizon.")
-        context = {"stage": seen.stage, "allowed": dict(seen.allowed) or None}
-        keywords = {
+        context: dict[str, Any] = {"stage": seen.stage, "allowed": dict(seen.allowed) or None}
+        if "history" in self._asks_for:
+            context["history"] = seen.history if self.reads_history else None
+            if self.reads_history and not seen.terms:
+                raise InputError(f"Policy {self.name} takes a history. Set dataset.history to 1 or more.")
+        keywords: dict[str, Any] = {
             name: {} if context[name] is None else context[name]
             for name, required in self._asks_for.items()
             if required or context[name] is not None

@@ -1,6 +1,7 @@
 """A learned policy's folder: ``policy.json``, ``weights.safetensors`` and any ``network.onnx``.
 
 Format 2 adds the last, for any network but the default perceptron, and the columns' names, kinds and context.
+Format 3 adds terms to the context. A policy without any is still written as format 2.
 """
 
 from contextlib import suppress
@@ -16,7 +17,7 @@ from offline_rl.policies.base import Policy
 from offline_rl.policies.network import Forward, NetworkPolicy, OnnxGraph, ReluLayers
 from offline_rl.policies.table import TablePolicy
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, WEIGHTS, GRAPH = "policy.json", "weights.safetensors", "network.onnx"
 SAVED = (DESCRIPTION, WEIGHTS, GRAPH)
 
@@ -48,7 +49,13 @@ def save_policy(policy: Policy, folder: Path) -> None:
         if column := getattr(policy.observation_space, "name", None):
             spaces[0]["name"] = column
         write_json(
-            draft / DESCRIPTION, {"format": FORMAT, **about, "observations": spaces[0], "actions": spaces[1]}
+            draft / DESCRIPTION,
+            {
+                "format": FORMAT if policy.terms else 2,
+                **about,
+                "observations": spaces[0],
+                "actions": spaces[1],
+            },
         )
         save_file({name: np.ascontiguousarray(a) for name, a in arrays.items()}, draft / WEIGHTS)
         if graph:

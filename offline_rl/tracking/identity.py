@@ -115,7 +115,8 @@ def _reading(dataset: Dataset) -> str:
     outcomes = {name: digest(values) for name, values in (data.outcomes or {}).items()}
     groups = {name: (list(own.categories), digest(own.codes)) for name, own in (data.groups or {}).items()}
     column = getattr(data.observation_space, "name", None)
-    return digest(names, column, dataset.notes, dataset.warnings, dataset.returns, outcomes, groups)
+    around = dataset.circumstances.digest, dataset.history
+    return digest(names, column, dataset.notes, dataset.warnings, dataset.returns, outcomes, groups, around)
 
 
 def recordable(name: str) -> str:

@@ -43,7 +43,7 @@ def write_outputs(
             save_policy(result.policy, draft / "policy")
             if is_exportable(result.policy):
                 export_onnx(result.policy, draft / "policy.onnx")
-        if isinstance(result.policy, TablePolicy):
+        if isinstance(result.policy, TablePolicy) and not result.policy.terms:
             write_table_policy(result.policy, draft / "policy.csv")
         if page:
             (draft / "report.html").write_text(page, encoding="utf-8")

@@ -50,9 +50,15 @@ def write_model(policy_folder: Path, folder: Path) -> None:
     policy = load_saved(policy_folder)
     space = policy.observation_space
     columns = [space.name or "state"] if isinstance(space, Labels) else space.names
-    model = Model(
-        signature=_signature(policy), metadata={"columns": [*columns, *space.context.allowed_columns]}
-    )
+    context = space.context
+    earlier = [context.episode_column or "episode"] if context.has_past else []
+    needed = [
+        *columns,
+        *context.allowed_columns,
+        *earlier,
+        *(term.column for term in context.terms if term.column),
+    ]
+    model = Model(signature=_signature(policy), metadata={"columns": list(dict.fromkeys(needed))})
     pyfunc.add_to_model(model, __name__, "policy", conda_env="conda.yaml", python_env="python_env.yaml")
     model.save(str(folder / "MLmodel"))
     python, packages = platform.python_version(), _requirements()

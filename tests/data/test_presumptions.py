@@ -63,15 +63,9 @@ def test_people_lost_after_one_visit_still_count_as_starts(states):
     log = load_dataset(frame, columns=CLINIC | states | {"episode": "id", "step": "visit"})
     result = judged(log, always(1), 4)
     assert result.estimate == pytest.approx(2.456, abs=0.08)
-    lost = int((frame.groupby("id").size() == 1).sum())
     account = result.account
-    assert (account["rows"], account["episodes"], account["used"]["episodes"]) == (
-        len(frame),
-        3000,
-        3000 - lost,
-    )
+    assert (account["rows"], account["episodes"], account["used"]["episodes"]) == (len(frame), 3000, 3000)
     assert account["used"]["rows"] + sum(each["rows"] for each in account["left_out"]) == len(frame)
-    assert any(f"nothing of {lost} episodes" in note for note in result.notes)
 
 
 def test_a_wide_table_tells_drop_out_from_an_ending():

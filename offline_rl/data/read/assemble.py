@@ -32,16 +32,26 @@ def assemble(name: str, rows: Rows) -> Dataset:
     next_obs, unknown = _next_states(rows, reading.followed)
     cut_off = reading.keep & unknown & ~reading.terminated
     firsts = np.flatnonzero(reading.keep)[first_rows(reading.episode[reading.keep])]
+    alone, lost = int(cut_off[firsts].sum()), _dropping_out(rows, reading, cut_off)
+    cut_off &= ~lost
+    if lost.any():
+        next_obs = np.where(lost.reshape(-1, *[1] * (next_obs.ndim - 1)), rows.obs, next_obs)
     reading.drop(cut_off, CUT_OFF)
     keep, obs, actions = reading.keep, rows.obs, rows.actions
-    if not keep.any():
+    if not (keep & ~lost).any():
         raise InputError(
             f"{name}: no row has a known next state. Add next states, or mark the rows that "
             "end an episode as terminated."
         )
 
     _validate(name, rows, next_obs, keep)
-    account = _account(name, rows, reading)
+    account = _account(rows, reading)
+    if alone > account.episodes / 2 and rows.evidence and not rows.evidence.endings_known:
+        raise InputError(
+            f"{name}: {alone:,} of {account.episodes:,} episodes have one row and no end. If each row is a "
+            "decision of its own, map no episode and no step. Otherwise set dataset.endings=terminated if "
+            "nothing follows a last row, or truncated if the record stops."
+        )
     if rows.evidence:
         obs = tamed(rows, reading, obs, rows.observation_space, "obs", clip=True)
         next_obs = tamed(rows, reading, next_obs, rows.observation_space, "next_obs", clip=True)
@@ -52,9 +62,9 @@ def assemble(name: str, rows: Rows) -> Dataset:
     episode = np.cumsum(begins) - 1
     kept_obs, actions = obs[kept], actions[kept]
     start_weights = weights[kept][begins]
-    if marked is None and (lost := firsts[cut_off[firsts]]).size:
+    if marked is None and (gone := firsts[cut_off[firsts]]).size:
         start_weights = stand_ins(
-            name, rows.observation_space, (kept_obs[begins], start_weights), (obs[lost], weights[lost])
+            name, rows.observation_space, (kept_obs[begins], start_weights), (obs[gone], weights[gone])
         )
     transitions = Transitions(
         observation_space=rows.observation_space,
@@ -71,6 +81,7 @@ def assemble(name: str, rows: Rows) -> Dataset:
         start_episode=episode[begins],
         propensities=None if rows.propensities is None else rows.propensities[kept],
         outcomes={column: values[kept] for column, values in rows.outcomes.items()},
+        rows=None if keep.all() else np.flatnonzero(keep),
     )
     if marked is not None and marked.any():
         transitions = transitions.with_starts(obs[marked], weights[marked])
@@ -79,6 +90,10 @@ def assemble(name: str, rows: Rows) -> Dataset:
     dataset = Dataset(name, transitions, returns, notes, extra_columns=extra, warnings=warnings).with_account(
         account
     )
+    if rows.circumstances:
+        dataset = replace(
+            dataset, circumstances=replace(rows.circumstances, lost=lost if lost.any() else None)
+        )
     if transitions.starts_supplied and (stage := _stages(rows, reading)) is not None:
         dataset = replace(
             dataset,
@@ -97,7 +112,18 @@ def assemble(name: str, rows: Rows) -> Dataset:
     return replace(dataset, locate=lambda row: rows.locate(int(np.flatnonzero(keep)[row])))
 
 
-def _account(name: str, rows: Rows, reading: Reading) -> Account:
+def _dropping_out(rows: Rows, reading: Reading, cut_off: Array) -> Array:
+    """The cut-off rows of a table's episodes that stop before its longest do. They stay in the log."""
+    lost = np.zeros_like(cut_off)
+    if rows.circumstances and reading.starts is None and cut_off.any():
+        kept = np.flatnonzero(reading.keep)
+        ends = np.flatnonzero(np.append(first_rows(reading.episode[kept])[1:], True))
+        lengths = np.diff(ends, prepend=-1)
+        lost[kept[ends[lengths < lengths.max()]]] = True
+    return np.asarray(lost & cut_off)
+
+
+def _account(rows: Rows, reading: Reading) -> Account:
     episode = np.cumsum(first_rows(reading.episode)) - 1
     account, unused = Account(len(episode), int(episode[-1]) + 1), np.bincount(episode, reading.keep) == 0
     if rows.observation_only is not None:  # Such a row is used if the decision before it is.
@@ -106,18 +132,6 @@ def _account(name: str, rows: Rows, reading: Reading) -> Account:
     for why, dropped in sorted(reading.dropped.items(), key=lambda item: item[0] != CUT_OFF):
         emptied = np.unique(episode[dropped][unused[episode[dropped]]])
         account, unused[emptied] = account.leaving_out(why, len(dropped), len(emptied)), False
-        if (
-            why == CUT_OFF
-            and len(emptied) > account.episodes / 2
-            and rows.evidence
-            and not rows.evidence.endings_known
-        ):
-            raise InputError(
-                f"{name}: {len(emptied):,} of {account.episodes:,} episodes have one row and no end, so "
-                "they would be left out. If each row is a decision of its own, map no episode and no step. "
-                "Otherwise set dataset.endings=terminated if nothing follows a last row, or truncated if "
-                "the record stops."
-            )
     return account
 
 

@@ -16,6 +16,8 @@ from offline_rl.errors import InputError
 
 LABEL_ROLES = ("episode", "state", "next_state", "action", "terminated", "truncated", "start")
 NUMBER_ROLES = ("step", "reward", "propensity", "obs", "next_obs", "weight", "outcomes")
+NEVER_PRESUMED = ("weight", "cluster", "duration", "time")
+"""A column called weight is as likely to be a patient's, and one called time or duration an outcome."""
 MOST_FRACTIONAL_LABELS = 50
 
 
@@ -28,6 +30,8 @@ def log_layout(spec: DatasetSpec, extra: Sequence[str] = ()) -> Layout:
             numbers.update(map(key, mapped))
         else:
             (labels if role in LABEL_ROLES else numbers).add(key(mapped))
+    labels.update(map(key, filter(None, [spec.columns.cluster])))
+    numbers.update(map(key, filter(None, [spec.columns.duration])))
     only_labels = (labels - numbers) | set(map(key, spec.categories or ()))
     pattern = re.compile(r"(obs|nextobs|action)\d+|target.+")
 
@@ -62,8 +66,7 @@ class Columns:
         mapped = getattr(self.mapping, role)
         if isinstance(mapped, str):
             return self.sheet.require(mapped, f"It was named by dataset.columns.{role}.")
-        # A column called weight is as likely to be a patient's, so that role is never presumed.
-        return None if mapped or role == "weight" else self.unless_ignored(self.sheet.find(role))
+        return None if mapped or role in NEVER_PRESUMED else self.unless_ignored(self.sheet.find(role))
 
     def unless_ignored(self, column: str | None) -> str | None:
         return None if column is None or key(column) in map(key, self.ignored) else column

@@ -6,7 +6,7 @@ import numpy as np
 
 from offline_rl.arrays import Array
 from offline_rl.data.likeness import Likeness, dependence, thinned
-from offline_rl.data.read.steps import Gaps, counted, refuse_wrapping
+from offline_rl.data.read.steps import Gaps, counted, go_by_action, refuse_wrapping
 from offline_rl.data.sheet import Sheet
 from offline_rl.errors import InputError
 
@@ -81,7 +81,14 @@ def order_rows(marks: Marks, sheet: Sheet) -> Order:
         if marks.ids is not None:
             refuse_wrapping(marks.steps, ids, where)
         inside = np.append(np.diff(episode[numbered]) == 0, False)[: numbered.sum()]
-        counter = counted(steps[numbered], inside, marks.gaps, where, can_ask=marks.next_obs is None)
+        gaps, timed = marks.gaps, followed & numbered & np.roll(numbered, -1)
+        if (
+            not gaps
+            and marks.actions is not None
+            and go_by_action(strides[timed], marks.actions[rows][timed])
+        ):
+            gaps = "none"  # Rows do not go missing by the action before them.
+        counter = counted(steps[numbered], inside, gaps, where, can_ask=marks.next_obs is None)
         if counter is not None:
             counter = counter[(np.cumsum(numbered) - 1).clip(0)] + ~numbered
             followed[:-1] &= np.diff(counter) == 1

@@ -15,8 +15,10 @@ from offline_rl.data.read.assemble import assemble
 from offline_rl.data.read.columns import Columns
 from offline_rl.data.read.episodes import Marks, Order, order_rows
 from offline_rl.data.read.events import UNEARNED, fold_events
+from offline_rl.data.read.payments import read_payments
 from offline_rl.data.read.state_columns import described, read_states, refuse_lookalikes
 from offline_rl.data.read.structure import ORDER_ROWS
+from offline_rl.data.read.surroundings import read_surroundings
 from offline_rl.data.read.suspects import refuse_leaks
 from offline_rl.data.read.unused_marks import refuse_other_order, refuse_unused_marks, remarks
 from offline_rl.data.read.wide import lengthen
@@ -34,6 +36,8 @@ STRAY = (
 
 
 def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Dataset:
+    if spec.gaps is None and (spec.columns.duration or spec.gamma_per):  # Its steps are uneven by nature.
+        spec = spec.model_copy(update={"gaps": "none"})
     if not spec.wide:
         return _read_events(sheet, spec, extra)
     long = lengthen(sheet, spec)
@@ -84,13 +88,7 @@ def _read_decisions(
         refuse_free_text(sheet, space, obs, declared)
 
     if marks.ids is None and unacted.any():
-        # With nothing to tie it to an episode, such a row is a total or a footnote.
-        paid = np.nan_to_num(sheet.numbers_or_nan(reward)) != 0
-        loose = unacted & (stateless | paid)
-        if marks.terminated is not None:
-            loose &= ~marks.terminated
-        if loose.any():
-            sheet.refuse(acted, loose, "the row closes no episode, so remove it if it is a total or a note")
+        _refuse_loose_rows(sheet, acted, reward, marks, stateless)
 
     action_space: Space
     if action_names:
@@ -100,7 +98,15 @@ def _read_decisions(
         action_space, (actions,) = columns.labels([columns.required("action")], ~unacted, "action")
     for labelled in (space, action_space):
         refuse_lookalikes(sheet.name, labelled, declared)
-    rewards, followed, notes = _outcomes(sheet, reward, order, unacted, stateless)
+    payments = {name: read_payments(sheet, name, order, unacted, spec.blanks) for name in paid}
+    moved = payments[reward].moved
+    notes = (
+        (f"{moved:,} closing rows hold a reward, which is added to that of the step before.",)
+        if moved
+        else ()
+    )
+    # A closing row without a state tells of nothing that follows, unless that is the end.
+    followed = order.followed & ~np.append((stateless[order.rows] & ~order.terminated)[1:], False)
     propensity, step = columns.one("propensity"), columns.one("step")
     carried = [sheet.require(name) for name in extra] or [
         header for header in sheet.headers if re.match(r"(?i)target[\s_]\S", header)
@@ -114,7 +120,7 @@ def _read_decisions(
         action_space,
         obs=obs[order.rows],
         actions=actions[order.rows],
-        rewards=rewards,
+        rewards=payments[reward].amounts,
         terminated=order.terminated,
         episode=order.episode,
         next_obs=ordered(next_obs),
@@ -134,7 +140,7 @@ def _read_decisions(
         ),
         # Gaps stay NaN here: they matter only if policy=columns reads these columns.
         extra_columns={name: sheet.numbers_or_nan(name)[order.rows] for name in carried},
-        outcomes={name: _outcomes(sheet, name, order, unacted, stateless)[0] for name in outcomes},
+        outcomes={name: payments[name].amounts for name in outcomes},
         table_at=lambda chosen: sheet.table(order.rows[chosen]),
         step_column=None if not step or sheet.holds_dates(step) else step,
         notes=(*order.notes, *notes, *described(space)),
@@ -147,7 +153,11 @@ def _read_decisions(
     )
     del obs, next_obs, marks  # The rows hold ordered copies.
     rows = with_allowed(rows, sheet, order.rows, list(columns.ignored))
-    unused = [header for header in sheet.unread if columns.unless_ignored(header)]
+    mapped = [columns.one(role) for role in ("cluster", "duration", "time")]
+    unused = [header for header in sheet.unread if columns.unless_ignored(header) and header not in mapped]
+    around = read_surroundings(columns, spec, order, unused, rows.actions, ~unacted[order.rows])
+    blanks = {name: own.blank for name, own in payments.items() if own.blank.any()}
+    rows = replace(rows, circumstances=replace(around, blanks=blanks))
     found = remarks(sheet, unused, played, isinstance(space, Vectors))
     dataset = assemble(sheet.name, replace(rows, warnings=(*rows.warnings, *found.warnings)))
     if not spec.endings:
@@ -159,6 +169,15 @@ def _read_decisions(
     if spec.columns.obs:
         refuse_leaks(sheet.name, dataset.transitions, trusted)
     return replace(dataset, notes=(*dataset.notes, *found.notes), declared=declared)
+
+
+def _refuse_loose_rows(sheet: Sheet, acted: str, reward: str, marks: Marks, stateless: Array) -> None:
+    """With nothing to tie it to an episode, a row without an action may be a total or a footnote."""
+    loose = marks.closing & (stateless | (np.nan_to_num(sheet.numbers_or_nan(reward)) != 0))
+    if marks.terminated is not None:
+        loose &= ~marks.terminated
+    if loose.any():
+        sheet.refuse(acted, loose, "the row closes no episode, so remove it if it is a total or a note")
 
 
 def _refuse_stored_ids(
@@ -197,22 +216,6 @@ def _erase_missing_closers(columns: Columns, acted: str) -> None:
         vectors = [*columns.vector("obs", "state"), *columns.vector("action", "action")]
         for column in {acted, *vectors, *filter(None, map(columns.one, roles))}:
             sheet.erase(column, closing & sheet.spelt_missing(column))
-
-
-def _outcomes(
-    sheet: Sheet, column: str, order: Order, unacted: Array, stateless: Array
-) -> tuple[Array, Array, tuple[str, ...]]:
-    """The ordered rewards, with a closing row's moved to the step before it, and which rows are followed."""
-    rewards, closing = sheet.numbers(column, ~unacted | ~sheet.blank(column))[order.rows], unacted[order.rows]
-    paid = np.flatnonzero(closing & (rewards != 0))
-    if (alone := paid[(paid == 0) | ~order.followed[paid - 1]]).size:
-        rows = np.isin(np.arange(len(sheet)), order.rows[alone])
-        sheet.refuse(column, rows, "a row without an action must follow the step that earned it")
-    rewards[paid - 1] += rewards[paid]
-    # A closing row without a state tells of nothing that follows, unless that is the end.
-    blind = np.append((stateless[order.rows] & ~order.terminated)[1:], False)
-    note = f"{len(paid):,} closing rows hold a reward, which is added to that of the step before."
-    return rewards, order.followed & ~blind, (note,) * bool(len(paid))
 
 
 def _weights(columns: Columns, order: Order, unacted: Array) -> Array | None:

@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from offline_rl.arrays import Array
+from offline_rl.arrays import Array, divide
+from offline_rl.data.likeness import SIGNIFICANT
 from offline_rl.errors import InputError
 
 Gaps = Literal["missing", "none"] | None
@@ -16,6 +18,9 @@ FEW = 0.02
 
 FEWEST_SHARING = 5
 """So many rows with one step make it a point of a grid, and no timestamp."""
+
+UNEVEN = 0.1
+"""Durations that differ by less, as months do, count as equal."""
 
 ASK = (
     "If rows are missing there, set dataset.gaps=missing. If each row is the decision after the one before, "
@@ -96,3 +101,19 @@ def refuse_wrapping(steps: Array, ids: Array, where: str) -> None:
             "a month does without its year. Map a column that only rises to dataset.columns.step, or sort "
             "the rows by it if it is one."
         )
+
+
+def go_by_action(days: Array, actions: Array) -> bool:
+    """Whether steps last longer after some actions. A continuous action counts by its quarters."""
+    if len(days) < 3 or np.ptp(days) <= UNEVEN * days.mean():
+        return False
+    logs = np.log(days) - np.log(days).mean()
+    quarters = (pd.qcut(each, 4, labels=False, duplicates="drop") for each in actions.T)
+    for groups in [actions] if actions.ndim == 1 else quarters:
+        codes = pd.factorize(groups, use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
+        between = counts @ divide(np.bincount(codes, logs), counts) ** 2
+        chance = special.chdtrc(max(len(counts) - 1, 1), between / logs.var())
+        if chance < SIGNIFICANT and between / len(logs) > (UNEVEN / 2) ** 2:
+            return True
+    return False

@@ -24,11 +24,19 @@ FORMULA = r"^[\t\r ]*(=|[-+@].*[(|!])"
 
 
 class TableReader:
-    def __init__(self, path: Path, layout: Layout) -> None:
-        self._path, self._layout, self._kind = path, layout, formats.kind_of(path)
+    def __init__(self, path: Path, layout: Layout, whole: bool = False) -> None:
+        """``whole`` gives one part, for a reader that needs rows from all over the table."""
+        self._path, self._layout, self._kind, self._whole = path, layout, formats.kind_of(path), whole
         self.delimiter = ","
 
     def __iter__(self) -> Iterator[Sheet]:
+        if self._whole:
+            first, *others = self._parts()
+            yield first.followed_by(others)
+        else:
+            yield from self._parts()
+
+    def _parts(self) -> Iterator[Sheet]:
         with blame(self._path):
             try:
                 if self._kind in formats.EXCEL + formats.STATA:

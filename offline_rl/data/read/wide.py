@@ -179,5 +179,6 @@ def _payments(sheet: Sheet, own: dict[int, str], numbers: list[int], taken: Arra
             if len(own) == 1
             else taken[:, -1]
         )
-        paid[everyone, np.minimum(position, made - 1)] += sheet.numbers(header, due | recorded)
+        amounts = np.where(due & ~recorded, np.nan, sheet.numbers(header, recorded))
+        paid[everyone, np.minimum(position, made - 1)] += amounts
     return paid

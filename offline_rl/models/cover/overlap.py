@@ -12,6 +12,7 @@ from scipy import optimize, special
 
 from offline_rl.arrays import Array, chunks, subsample
 from offline_rl.data.blocks import Blocks
+from offline_rl.data.transitions import Transitions
 from offline_rl.objectives.kernels import KernelRegression
 from offline_rl.problem import Problem
 from offline_rl.thresholds import FEWEST_DUE, JITTER, NEGLIGIBLE
@@ -89,18 +90,23 @@ def uncovered(problem: Problem, obs: Array, actions: Array) -> Array:
         return _continuous_test(problem)(np.hstack([states, encoder.actions(actions)]))
     lacking, counts = np.zeros(len(obs), dtype=bool), np.bincount(actions)
     for action in np.argsort(-counts)[: min(MOST_ACTIONS, np.count_nonzero(counts))]:
-        first = 0 if data.action_space.size == 2 else action  # Of two, one classifier serves both.
+        first = 0 if _is_binary(data) else action
         tests = problem.cache.once(("cover", first, *problem.key), partial(_discrete_tests, problem, first))
         lacking[actions == action] = tests[action](states[actions == action])
     return lacking
 
 
+def _is_binary(data: Transitions) -> bool:
+    """Whether one classifier serves for both of two actions."""
+    return data.action_space.size == 2 and bool(data.fully_known.all())
+
+
 def _discrete_tests(problem: Problem, action: int) -> dict[int, Test]:
     """By action."""
     data, encoder, rng = problem.data, problem.encoder, np.random.default_rng(problem.seed)
-    taken = data.actions == action
+    taken = (data.actions == action) & data.fully_known
     rows = subsample(len(data), SAMPLE, rng)
-    binary = data.action_space.size == 2
+    binary = _is_binary(data)
     if min(taken[rows].sum(), (~taken[rows]).sum()) < FEWEST_DUE:
         return dict.fromkeys((action, 1 - action), lambda states: np.zeros(len(states), dtype=bool))
     # A small log has few rows to spare, and its further fits cost little.
@@ -129,7 +135,7 @@ def _continuous_test(problem: Problem) -> Test:
     halves, states = Blocks.of(data, 2, problem.seed).rows[rows], encoder.states(data.obs[rows])
     if min(np.bincount(halves, minlength=2)) < FEWEST_DUE:
         return lambda pairs: np.zeros(len(pairs), dtype=bool)
-    logged = encoder.actions(data.actions[rows])
+    logged, known = encoder.actions(data.actions[rows]), data.fully_known[rows]
     wanted = encoder.actions(problem.target.ask(data.obs[rows], rng))
     usual = [KernelRegression(states[halves != half], logged[halves != half], rng) for half in (0, 1)]
 
@@ -140,14 +146,15 @@ def _continuous_test(problem: Problem) -> Test:
 
     def scorer(half: int) -> Test:
         own, split = halves != half, states.shape[1]
-        examples = np.vstack([described(half, states[own], each[own]) for each in (logged, wanted)])
-        classifier = Classifier(examples, np.repeat([False, True], own.sum()))
+        kinds = [
+            described(half, states[some], each[some]) for each, some in ((logged, own & known), (wanted, own))
+        ]
+        classifier = Classifier(np.vstack(kinds), np.repeat([False, True], list(map(len, kinds))))
         return lambda pairs: classifier(described(half, pairs[:, :split], pairs[:, split:]))
 
     scorers = [scorer(0), scorer(1)]
-    threshold = _threshold(
-        *(_crossed(scorers, np.hstack([states, each]), halves) for each in (wanted, logged))
-    )
+    due, found = (_crossed(scorers, np.hstack([states, each]), halves) for each in (wanted, logged))
+    threshold = _threshold(due, found[known])
     return lambda pairs: _crossed(scorers, pairs, np.arange(len(pairs)) % 2) >= threshold
 
 

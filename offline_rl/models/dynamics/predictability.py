@@ -34,7 +34,7 @@ def has_predictable_steps(problem: Problem) -> bool:
 
 def _measured(problem: Problem) -> float | None:
     data, encoder, rng = problem.data, problem.encoder, np.random.default_rng(0)
-    rows = np.flatnonzero(~data.terminated)
+    rows = np.flatnonzero(~data.terminated & data.fully_known)
     rows = rng.permutation(rows[subsample(len(rows), MOST_ROWS, rng)])
     if len(rows) < FEWEST_ROWS or data.action_space.size > MOST_DIMENSIONS:
         return None

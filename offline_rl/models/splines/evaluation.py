@@ -5,10 +5,13 @@ right if either Q or w is. w is π/π_b times a ratio of the states' occupancies
 Q's features of the action nor their errors, and it needs no product along the episode.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from offline_rl.arrays import Array, chunks, divide
 from offline_rl.estimate import Estimate, Scores
+from offline_rl.models.missing import expected
 from offline_rl.models.splines import logging_policy
 from offline_rl.models.splines.basis import PairBasis, state_basis
 from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
@@ -32,8 +35,9 @@ def doubly_robust(
 ) -> Fit:
     """From any model's held-out V at the starts, and its Q and δ at each row."""
     data = problem.data
-    counted = data.mass * _occupancy_weights(problem, logging_policy.action_ratios(problem), ridge)
-    plain, correction = float(data.start_mass @ at_starts), float(counted @ errors)
+    weights = _occupancy_weights(problem, logging_policy.action_ratios(problem), ridge)
+    counted, by_row = data.mass * weights, weights * (data.mass * errors + _last_rewards(problem))
+    plain, correction = float(data.start_mass @ at_starts), float(by_row.sum())
     return Fit(
         float(np.clip(plain + correction, *data.value_range(problem.gamma))),
         {"primal": plain},
@@ -41,10 +45,24 @@ def doubly_robust(
         q,
         measures={"correction": correction},
         settings={"propensities": "logged" if data.has_propensities and data.discrete_actions else "learned"},
-        scores=Scores.of(data, problem.blocks, at_starts, counted * errors),
+        scores=Scores.of(data, problem.blocks, at_starts, by_row),
         errors=errors,
         logged=logging_value(problem, by_ratio=True),
     )
+
+
+def _last_rewards(problem: Problem) -> Array:
+    """By row, what counts each reward once, whether its row has lost its weight to drop-out or gained it."""
+    data = problem.data
+
+    def make() -> Array:
+        if data.own_weights is None:
+            return np.zeros(len(data))
+        whole = replace(problem.prepared, data=replace(data, weights=data.own_weights, own_weights=None))
+        usual = expected(replace(problem, prepared=whole), data.rewards, ~data.terminated)
+        return np.asarray((data.own_weights - data.weights) / data.weights.sum() * (data.rewards - usual))
+
+    return problem.cache.once(("last rewards", *problem.key), make)
 
 
 def _fitted_q(problem: Problem) -> tuple[Array, Array, Array, Array]:
@@ -96,7 +114,8 @@ def logging_value(problem: Problem, by_ratio: bool) -> Estimate:
     data, gamma = problem.data, problem.gamma
     remaining = ~data.terminated[data.last_rows] * gamma ** (data.steps[data.last_rows] + 1.0)
     # One walk's own return has no interval.
-    from_starts = not data.whole_episodes or (not data.complete and (by_ratio or problem.blocks.fixed_starts))
+    by_ratio = by_ratio or problem.blocks.fixed_starts or data.own_weights is not None
+    from_starts = not data.whole_episodes or (not data.complete and by_ratio)
 
     def make() -> Estimate:
         by_row = np.zeros(len(data))
@@ -124,7 +143,8 @@ def _state_values(problem: Problem, states: Array, counts: Array) -> tuple[Array
     weights, by_row = equations.weights(STIFFER * ridge, start), np.empty(len(data))
     for fold, rows in folds.parts():
         own = _state_terms(problem, rows)
-        by_row[rows] = data.mass[rows] * (own.features @ weights[fold]) * own.errors(values[fold])[:, 0]
+        errors = data.mass[rows] * own.errors(values[fold])[:, 0] + _last_rewards(problem)[rows]
+        by_row[rows] = (own.features @ weights[fold]) * errors
     return folds.at_starts(values, lambda rows: basis(states[rows])), by_row
 
 

@@ -92,7 +92,7 @@ def _learned(problem: Problem) -> Array:
         everywhere,
     ]
     for number, allowed in enumerate(masks[: taken.shape[1]]):
-        chances[:, number] = allowed * _calibrated(chances[:, number], taken[:, number], data.mass * allowed)
+        chances[:, number] = allowed * calibrated(chances[:, number], taken[:, number], data.mass * allowed)
     own = (
         chances[taken] / chances.sum(axis=1) * divide(rates, np.bincount(column, rates)[column])[data.actions]
     )
@@ -101,7 +101,7 @@ def _learned(problem: Problem) -> Array:
     )
 
 
-def _calibrated(scores: Array, happened: Array, mass: Array) -> Array:
+def calibrated(scores: Array, happened: Array, mass: Array) -> Array:
     """A logistic spline in the regression's score, which by itself may leave 0 to 1."""
     weights = divide(mass, mass.sum()) * np.count_nonzero(mass)
     rate = float(np.clip(divide(mass @ happened, mass.sum()), 1e-4, 1 - 1e-4))

@@ -1,0 +1,1 @@
+"""Tests whether a log's errors can be predicted from what its states leave out."""
