@@ -210,7 +210,7 @@ class Task:
         """What each discrete action adds to the reward at once, or the best dose."""
         return np.asarray(self._usual_effects + self._effects(states))
 
-    def _mean_reward(self, states: Array, actions: Array) -> Array:
+    def _mean_reward(self, states: Array, actions: Array, shift: Array | float = 0.0) -> Array:
         worth = self._worth(states)
         if self.continuous:
             miss = actions - np.tanh(worth / 2)
@@ -218,7 +218,7 @@ class Task:
             added = (self._bend * np.sin(1.5 * actions) * self.nonlinear - loss).sum(axis=1) / self.actions
         else:
             added = worth[np.arange(len(states)), actions]
-        signal = self._level(states) + self._stakes * added
+        signal = self._level(states) + self._stakes * added + shift
         if self.rewards == "binary":
             return np.asarray(special.expit(self._base_rate + signal))
         return np.asarray(np.logaddexp(0, signal + 1) if self.rewards == "skewed" else self._offset + signal)
