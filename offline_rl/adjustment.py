@@ -22,12 +22,16 @@ from offline_rl.models import missing
 from offline_rl.models.dynamics.predictability import has_predictable_steps
 from offline_rl.models.omitted import clusters
 from offline_rl.models.omitted.clocks import confounding_times
-from offline_rl.models.omitted.earlier_rows import predictive_past
+from offline_rl.models.omitted.earlier_rows import goes_with_action, predictive_past
 from offline_rl.models.omitted.errors import Errors
 from offline_rl.problem import Cache, Problem
 from offline_rl.thresholds import FEWEST_EFFECTIVE, MAX_UNEXPLAINED_VARIANCE, NEGLIGIBLE
 
 MOST_ROWS, ROUNDS = 120_000, 3
+LASTING = (
+    "Something unlogged seems to last through an episode. auto then follows each action's own effects, "
+    "which widens its interval."
+)
 PRESUMED = "That presumes that {} depends only on what is logged."
 
 
@@ -73,11 +77,11 @@ def _clustered(dataset: Dataset, grouping: Grouping, why: str) -> Dataset:
 
 def _errors(spec: Spec, dataset: Dataset, cache: Cache) -> tuple[Past, Errors, Problem]:
     """Of a large log, on some of its episodes."""
-    data, known = Past(dataset).data, dataset.circumstances
+    data, known = Past(dataset.transitions).data, dataset.circumstances
     if len(data) > MOST_ROWS:
         places = dealt(replace(data, clusters=None), 0)[data.episode]
         data = data.at(np.sort(np.argsort(places, kind="stable")[:MOST_ROWS]))
-    past, problem = Past(replace(dataset, transitions=data)), Problem.of(spec, data, cache=cache)
+    past, problem = Past(data, known), Problem.of(spec, data, cache=cache)
 
     def marked(flags: Array | None) -> Array:
         return np.zeros(len(data), dtype=bool) if flags is None else np.asarray(flags[data.source])
@@ -131,24 +135,33 @@ def _tested(spec: Spec, dataset: Dataset, cache: Cache) -> Dataset:
 
 
 def _with_history(spec: Spec, dataset: Dataset, cache: Cache, past: Past, errors: Errors) -> Dataset:
-    found, added = predictive_past(past, errors), list[Term]()
-    for _ in range(ROUNDS if dataset.history is None else 0):
-        if found.terms:
-            dataset, added = with_terms(dataset, found.terms), added + found.terms
-            found = predictive_past(*_errors(spec, dataset, cache)[:2])
+    added, lasting = list[Term](), False
+    for turn in range(ROUNDS + 1):
+        terms, share = predictive_past(past, errors)
+        lasting |= any(term.role != "action" for term in terms)
+        if past.data.finite:  # Each term multiplies a table's states, so it takes only those that it must.
+            terms = [t for t in terms if (t.role == "action" and t.lag) or goes_with_action(past, errors, t)]
+        if not terms or dataset.history is not None or turn == ROUNDS:
+            break
+        dataset, added = with_terms(dataset, terms), added + terms
+        past, errors, _ = _errors(spec, dataset, cache)
     if added:
         dataset = _noted(
             dataset, f"Earlier rows predict what follows, so the state now holds {_named(added)}."
         )
-    if not found.terms:
+    if lasting:
+        dataset = _noted(
+            replace(dataset, transitions=replace(dataset.transitions, lasting_cause=True)), LASTING
+        )
+    if not terms and not lasting:
         return _passed(dataset, f"no {'further ' * bool(added)}effect of earlier rows")
-    if dataset.history is None and found.share < NEGLIGIBLE:
+    if not terms or (dataset.history is None and share < NEGLIGIBLE):
         return dataset
     advice = (
         "Log what they stand for." if dataset.history is None else "Raise dataset.history, or leave it out."
     )
     return _doubted(
-        dataset, "not_markov", f"The state lacks {_named(found.terms)}, which predicts what follows. {advice}"
+        dataset, "not_markov", f"The state lacks {_named(terms)}, which predicts what follows. {advice}"
     )
 
 

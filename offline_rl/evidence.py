@@ -60,7 +60,7 @@ def logged_value(problem: Problem) -> Estimate | None:
 
 def _second_opinion(problem: Problem) -> Fit | None:
     """DualDICE's fit, unless the problem is that or needs none."""
-    if problem.tags.checks_itself:
+    if problem.tags.checks_itself or problem.data.lasting_cause:
         return None
     other, spec = problem.using(DUALDICE), problem.spec
     same = (spec.algorithm.name, spec.model, spec.solver.name) == (DUALDICE.name, other.spec.model, "exact")

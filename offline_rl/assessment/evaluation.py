@@ -126,6 +126,7 @@ def assess(evidence: Evidence) -> Evaluation:
         *warnings.out_of_range(problem, fitted),
         *warnings.of_cover(problem, evidence.cover, fitted.visits, evidence.strayed),
         *warnings.of_weights(problem, fitted, evidence.reference),
+        *warnings.of_lasting_cause(problem),
         *warnings.of_precision(problem, estimate),
         *warnings.of_second_opinion(problem, fitted, evidence.reference),
     ]

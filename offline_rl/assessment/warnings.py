@@ -110,6 +110,14 @@ def of_weights(problem: Problem, fitted: Fit, reference: Fit | None) -> Iterator
         )
 
 
+def of_lasting_cause(problem: Problem) -> Iterator[Warning]:
+    if problem.data.lasting_cause and problem.tags.needs_markov and not problem.spec.learns:
+        yield Warning(
+            "not_markov",
+            "Something unlogged lasts through the episodes, which biases this estimator. Use algorithm=auto.",
+        )
+
+
 def of_precision(problem: Problem, estimate: Estimate) -> Iterator[Warning]:
     """A table's interval can be taken at its word, so there it must say nothing at all to warn."""
     widest = 1.0 if problem.route.model == "table" else thresholds.WIDE

@@ -85,6 +85,8 @@ class Tags(NamedTuple):
     """It is held out or cross-fitted, so that DualDICE is no better and gives no second opinion."""
     imitates: bool = False
     """A learner that does not look at the rewards, and so cannot be flattered by luck."""
+    needs_markov: bool = True
+    """Whether a lasting unlogged cause biases it, even one that the logging policy never saw."""
 
 
 class Method(Section):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from offline_rl.arrays import Array
+from offline_rl.data.circumstances import Circumstances
 from offline_rl.data.dates import DAY
 from offline_rl.data.field_reader import numbers_or_blanks
 from offline_rl.data.fields import spans
@@ -22,12 +23,13 @@ FEW_VALUES = 12
 class Past:
     """A log's rows in their sequence, each once, though pooled stages repeat them."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        data, self._circumstances = dataset.transitions, dataset.circumstances
+    def __init__(self, data: Transitions, circumstances: Circumstances | None = None) -> None:
+        self._circumstances, self._firsts = circumstances or Circumstances(), np.arange(len(data))
         self._copies: Array | slice = slice(None)
         if data.pooled:
             new = np.diff(data.source, prepend=-1) != 0
-            data, self._copies = _unpooled(data, np.flatnonzero(new)), np.cumsum(new) - 1
+            self._firsts, self._copies = np.flatnonzero(new), np.cumsum(new) - 1
+            data = _unpooled(data, self._firsts)
         self.data = data
         follows = (np.diff(data.episode) == 0) & (np.diff(data.source) == 1)
         if data.starts_supplied:  # Its rows need not chain.
@@ -100,6 +102,12 @@ class Past:
         now, after = zip(*(term.over(self.values(term), self.position) for term in terms), strict=True)
         return self.repeated(np.column_stack(now)), self.repeated(np.column_stack(after))
 
+    def total_before(self, values: Array, depth: int) -> Array:
+        """For each row as it was given, the sum of ``values`` over so many rows before it."""
+        sums = np.append(0, np.cumsum(values[self._firsts]))
+        rows = np.arange(len(self.position))
+        return self.repeated(sums[rows] - sums[rows - np.minimum(self.position, depth)])
+
     def repeated(self, values: Array) -> Array:
         return values[self._copies]
 
@@ -122,7 +130,7 @@ def _unpooled(data: Transitions, firsts: Array) -> Transitions:
 
 def with_depth(dataset: Dataset, depth: int) -> Dataset:
     """With all of so many earlier rows."""
-    sources = list(Past(dataset).sources()) if depth else []
+    sources = list(Past(dataset.transitions, dataset.circumstances).sources()) if depth else []
     terms = [replace(source, lag=lag) for lag in range(1, depth + 1) for source in sources]
     return replace(with_terms(dataset, terms), history=depth)
 
@@ -132,7 +140,7 @@ def with_terms(dataset: Dataset, terms: Sequence[Term]) -> Dataset:
     data, old = dataset.transitions, dataset.transitions.observation_space
     if not (terms := [term for term in dict.fromkeys(terms) if term not in old.context.terms]):
         return dataset
-    past, known = Past(dataset), dataset.circumstances
+    past, known = Past(data, dataset.circumstances), dataset.circumstances
     if not (terms := list(filter(past.has, terms))):
         return dataset
     now, after = past.columns(terms)

@@ -52,6 +52,8 @@ class Transitions:
     """Where each stood among the reader's rows, unless that is where it stands."""
     clusters: Array | None = None
     """By episode, the unit that was sampled or randomised."""
+    lasting_cause: bool = False
+    """Whether earlier rewards or states tell of something unlogged, which no history wholly stands for."""
     recorded: Array | None = None
     """Where some rewards were blank: the log's own, with NaN. ``rewards`` then make up for those."""
     own_weights: Array | None = None

@@ -4,7 +4,7 @@
 |---|---|---|
 | labels, or plain vectors that repeat like them | ``dualdice`` | weights, if it has propensities |
 | control with predictable steps | ``model_based`` | ``dualdice`` |
-| one decision, or random steps | ``doubly_robust`` | ``importance_sampling`` |
+| one decision, random steps, or a lasting hidden cause | ``doubly_robust`` | ``importance_sampling`` |
 """
 
 from __future__ import annotations
@@ -35,10 +35,10 @@ class Auto(Estimator):
 
         data, logged, complete = problem.data, problem.data.has_propensities, problem.data.complete
         plain = not (data.terminated.all() or has_mixed_columns(data))
-        if data.finite or (plain and repeats_like_labels(data)):
+        if not data.lasting_cause and (data.finite or (plain and repeats_like_labels(data))):
             weights = ImportanceSampling() if complete else StateRatio() if data.finite else None
             return Panel(DUALDICE, weights if logged else None)
-        if has_predictable_steps(problem):
+        if not data.lasting_cause and has_predictable_steps(problem):
             columns = data.observation_space.size + data.action_space.size
             if len(data) < FEW_ROWS or columns > MOST_MODEL_COLUMNS:
                 return Panel(DUALDICE)

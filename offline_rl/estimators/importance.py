@@ -25,7 +25,7 @@ class ImportanceSampling(Estimator):
     """Whether to learn the propensities of discrete actions, where the log has none."""
 
     def tags(self, route: Route) -> Tags:
-        return Tags(stops_with_log=True, uses_propensities=not self.learned)
+        return Tags(stops_with_log=True, uses_propensities=not self.learned, needs_markov=False)
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.estimate import jackknife
@@ -61,7 +61,7 @@ class LogMean(Estimator):
     pools_stages: ClassVar[bool] = False
 
     def tags(self, route: Route) -> Tags:
-        return Tags(stops_with_log=True)
+        return Tags(stops_with_log=True, needs_markov=False)
 
     def fit(self, problem: Problem) -> Fit:
         import numpy as np
@@ -77,7 +77,8 @@ class DoublyRobust(Estimator):
     """E[V(s₀)] + Σ w δ. Q covers what a truncated episode leaves out.
 
     On ``splines`` and ``trees`` it is cross-fitted, and w is the ratio of occupancies. Elsewhere w is the
-    product of π/π_b along the episode (Jiang and Li, 2016), which needs logged propensities.
+    product of π/π_b along the episode (Jiang and Li, 2016), which needs logged propensities. Where a
+    lasting cause is hidden, tables, splines and trees take that product to first order.
     """
 
     routes: ClassVar[Routes] = dict.fromkeys(("table", "neighbors", "features", *CROSS_FITTED), EXACT)
@@ -89,7 +90,8 @@ class DoublyRobust(Estimator):
         return {"algorithm.weighted": f"with model={route.model}"} if route.model in CROSS_FITTED else {}
 
     def tags(self, route: Route) -> Tags:
-        return Tags(checks_itself=True) if route.model in CROSS_FITTED else Tags(uses_propensities=True)
+        crossed = route.model in CROSS_FITTED
+        return Tags(checks_itself=crossed, uses_propensities=not crossed, needs_markov=False)
 
     def fit(self, problem: Problem) -> Fit:
         if problem.route.model == "splines":
@@ -100,6 +102,10 @@ class DoublyRobust(Estimator):
             from offline_rl.models.trees.evaluation import fit_trees
 
             return fit_trees(problem, corrected=True)
+        if problem.route.model == "table" and problem.data.lasting_cause:
+            from offline_rl.models.finite import to_first_order_on_table
+
+            return to_first_order_on_table(problem)
         return self._by_products(problem)
 
     def _by_products(self, problem: Problem) -> Fit:

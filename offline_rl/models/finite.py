@@ -14,6 +14,7 @@ from offline_rl.errors import InvalidCombination
 from offline_rl.estimate import Estimate, Scores, jackknife
 from offline_rl.models import mirror_prox
 from offline_rl.models.neighbors import Neighbors
+from offline_rl.models.weights import to_first_order
 from offline_rl.objectives import saddle
 from offline_rl.objectives.chain import Chain, per_step
 from offline_rl.objectives.evaluation import read_outs
@@ -101,6 +102,25 @@ def table_estimate(problem: Problem) -> Estimate:
     swing = table.process.state_sum((table.rarest - table.behavior) * chain.q)
     guess = float((chain.state_occupancy * model.guessed) @ swing) / per_step(chain.gamma)
     return Estimate(chain.value, _scores(problem, model, table.row_pair), abs(guess) / 2)
+
+
+def to_first_order_on_table(problem: Problem) -> Fit:
+    """The table's value, corrected under weights that need no Markov state."""
+    data, table, chain = problem.data, problem.table, problem.table_model.chain
+    chain.require_finite_return()
+    logging, errors = table.evaluating(table.behavior, problem.gamma), row_errors(table, chain)
+    assert problem.target.likelihood is not None
+    ratios = np.where(table.row_pair < 0, 1, problem.target.likelihood / table.behavior[table.row_pair])
+    weights = logging.per_row(logging.chain.occupancy / logging.mass) * to_first_order(data, ratios)
+    by_row = data.mass * weights * errors / per_step(problem.gamma)
+    return Fit(
+        chain.value + float(by_row.sum()),
+        {"primal": chain.value},
+        weights,
+        scores=Scores.of(data, problem.blocks, _values(table, chain, data.starts), by_row),
+        bias=table_estimate(problem).bias,
+        errors=errors,
+    )
 
 
 def table_logging_value(problem: Problem) -> Estimate:

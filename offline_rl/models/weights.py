@@ -5,9 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from offline_rl.arrays import Array, divide
+from offline_rl.data.history import Past
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import MORE_DATA, InvalidCombination, Warning
 from offline_rl.problem import Problem
 from offline_rl.thresholds import FEWEST_EFFECTIVE, NEGLIGIBLE
+
+REACH = 10
+"""The steps over which an action is followed to first order. Q alone answers for later effects."""
 
 LOG_LIMIT = 300.0
 """Log-weights are kept within this, so that neither weights nor their squares overflow."""
@@ -76,3 +81,11 @@ def warnings_of(problem: Problem, cut_off: float, episodes: float) -> Iterator[W
     if episodes < min(FEWEST_EFFECTIVE, problem.data.episodes / 4):
         message = f"The estimate rests on the equivalent of {episodes:.1f} episodes. {MORE_DATA}"
         yield Warning("low_effective_sample", message)
+
+
+def to_first_order(data: Transitions, ratios: Array) -> Array:
+    """The product of π/π_b along an episode, less the terms in which two earlier steps meet.
+
+    Like the product it needs no Markov state, and its variance grows only with the number of steps.
+    """
+    return np.asarray(ratios * (1 + Past(data).total_before(ratios - 1, REACH)))

@@ -7,7 +7,7 @@ import pytest
 import offline_rl
 from offline_rl import InputError, evaluate, learn, load_dataset, load_policy
 from offline_rl.data.terms import Term
-from tests.helpers import codes
+from tests.helpers import codes, constant
 from tests.logs.cases import always, fatigue, holds
 
 STATES = {"vectors": {"obs": ["age", "place"]}, "labels": {"state": "place"}}
@@ -90,3 +90,24 @@ def test_a_log_without_delays_is_left_as_it_is():
     result = evaluate(load_dataset(log, columns=STATES["vectors"]), always(1), **SIX)
     assert holds(result.gain["interval"], 3)
     assert "no effect of earlier rows" in result.verdict["checks"]
+
+
+def gifted(people=4000, seed=0):
+    """The gifted rise more often and earn 2 more. A push also lifts, and being high pays nothing."""
+    rng, parts = np.random.default_rng(seed), []
+    gift, high = rng.random(people) < 0.5, np.zeros(people, bool)
+    for step in range(5):
+        push = rng.integers(2, size=people)
+        reward = 2 * gift - 0.1 * push + rng.normal(0, 0.5, people)
+        columns = {"high": high, "x": rng.normal(size=people), "action": push, "reward": reward}
+        parts.append(pd.DataFrame({"episode": range(people), "step": step, **columns}))
+        high = rng.random(people) < 0.05 + 0.5 * gift + 0.4 * push
+    return pd.concat(parts)
+
+
+@pytest.mark.parametrize("columns", [{"obs": ["high", "x"]}, {"state": "high"}])
+def test_a_lasting_trait_is_not_credited_to_the_state(columns):
+    log, often = load_dataset(gifted(), columns=columns), constant(0.1, 0.9)
+    result = evaluate(log, often, gamma=1, horizon=5)
+    assert holds(result.gain["interval"], -0.2) and result.gain["interval"][1] < 0.2
+    assert "not_markov" in codes(evaluate(log, often, "dualdice", gamma=1, horizon=5))

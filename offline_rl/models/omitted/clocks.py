@@ -9,11 +9,9 @@ from offline_rl.data.circumstances import Clock
 from offline_rl.data.history import Past
 from offline_rl.data.terms import Term
 from offline_rl.models.omitted.errors import Errors, Left
-from offline_rl.thresholds import BY_CHANCE, NEGLIGIBLE
+from offline_rl.thresholds import BY_CHANCE, NEGLIGIBLE, SLIGHT
 
 PERIODS = 6
-SLIGHT = 0.2
-"""Once one drift is certain, the other counts at this level: a miss costs far more than a false alarm."""
 
 
 def confounding_times(past: Past, errors: Errors, clocks: Sequence[Clock]) -> Iterator[Term]:

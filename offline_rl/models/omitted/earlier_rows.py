@@ -12,7 +12,7 @@ from offline_rl.data.likeness import standardised
 from offline_rl.data.returns import returns_to_go
 from offline_rl.data.terms import Term
 from offline_rl.models.omitted.errors import Errors, Left, without
-from offline_rl.thresholds import BY_CHANCE
+from offline_rl.thresholds import BY_CHANCE, SLIGHT
 
 LAGS, MOST_LEVELS, MOST_TESTED, MOST_OBSERVED, MOST_AVERAGED, MOST_AT_ONCE = 3, 32, 8, 24, 6, 5
 RATES = (1 / 4, 1 / 16)
@@ -44,8 +44,18 @@ def predictive_past(past: Past, errors: Errors) -> Finding:
         chosen += [replace(term, lag=lag) for lag in range(1, term.lag + 1)] or [term]
         used = earlier.values[:, owner == best]
         own, earlier = (Left(without(used, each.values), each.explained) for each in (own, earlier))
+        if term.role == "action" and not any(each.role == "action" for each in chosen[: -max(term.lag, 1)]):
+            levels[:, np.array([each.role == "action" and each.lag > 0 for each in candidates])[owner]] += (
+                np.log(SLIGHT / BY_CHANCE / 2)
+            )
         levels[:, owner == best] = -np.inf
     return Finding(chosen, float((1 - (own.values.var(axis=0) + 1e-12) / (before + 1e-12)).max()))
+
+
+def goes_with_action(past: Past, errors: Errors, term: Term) -> bool:
+    """Whether the logging policy went by it."""
+    found = errors.surprise(errors.actions, errors.left_by_state(_columns(past, term)))
+    return bool(found.max() > np.log(found.size / BY_CHANCE))
 
 
 def _first_has_half(count: int) -> Array:

@@ -15,6 +15,7 @@ from offline_rl.models.missing import expected
 from offline_rl.models.splines import logging_policy
 from offline_rl.models.splines.basis import PairBasis, state_basis
 from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
+from offline_rl.models.weights import to_first_order
 from offline_rl.objectives.chain import per_step
 from offline_rl.policies.target import Choice, on_logged_actions
 from offline_rl.problem import Fit, Problem
@@ -35,7 +36,11 @@ def doubly_robust(
 ) -> Fit:
     """From any model's held-out V at the starts, and its Q and δ at each row."""
     data = problem.data
-    weights = _occupancy_weights(problem, logging_policy.action_ratios(problem), ridge)
+    ratios = logging_policy.action_ratios(problem)
+    if data.lasting_cause:  # A ratio of states would shift the hidden cause along with them.
+        weights = _occupancy_weights(problem, np.ones(len(data)), ridge) * to_first_order(data, ratios)
+    else:
+        weights = _occupancy_weights(problem, ratios, ridge)
     counted, by_row = data.mass * weights, weights * (data.mass * errors + _last_rewards(problem))
     plain, correction = float(data.start_mass @ at_starts), float(by_row.sum())
     return Fit(
