@@ -59,6 +59,10 @@ def _noted(dataset: Dataset, note: str) -> Dataset:
     return replace(dataset, notes=(*dataset.notes, note))
 
 
+def _corrected(dataset: Dataset, line: str) -> Dataset:
+    return replace(_noted(dataset, line), corrections=(*dataset.corrections, line))
+
+
 def _doubted(dataset: Dataset, code: str, message: str) -> Dataset:
     return replace(dataset, warnings=(*dataset.warnings, Warning(code, message)))
 
@@ -72,7 +76,7 @@ def _clustered(dataset: Dataset, grouping: Grouping, why: str) -> Dataset:
     data = replace(data, clusters=grouping.codes[data.source[data.first_rows]])
     note = f"Folds and intervals go by the {data.units.max() + 1:,} clusters of {grouping.column}. {why}."
     known = replace(dataset.circumstances, cluster=grouping)
-    return _noted(replace(dataset, transitions=data, circumstances=known), note)
+    return _corrected(replace(dataset, transitions=data, circumstances=known), note)
 
 
 def _errors(spec: Spec, dataset: Dataset, cache: Cache) -> tuple[Past, Errors, Problem]:
@@ -116,7 +120,7 @@ def _tested(spec: Spec, dataset: Dataset, cache: Cache) -> Dataset:
     clocks = [c for c in known.clocks if not data.stages or np.ptp(c.times[data.source[data.first_rows]])]
     if times := list(confounding_times(past, errors, clocks)):
         note = f"Adjusted for {_named(times)}, which goes with both the action and the outcome."
-        dataset = _noted(with_terms(dataset, times), note)
+        dataset = _corrected(with_terms(dataset, times), note)
         past, errors, _ = _errors(spec, dataset, cache)
     elif clocks:
         names = [Term("time", clock.column).name for clock in clocks]
@@ -146,11 +150,11 @@ def _with_history(spec: Spec, dataset: Dataset, cache: Cache, past: Past, errors
         dataset, added = with_terms(dataset, terms), added + terms
         past, errors, _ = _errors(spec, dataset, cache)
     if added:
-        dataset = _noted(
+        dataset = _corrected(
             dataset, f"Earlier rows predict what follows, so the state now holds {_named(added)}."
         )
     if lasting:
-        dataset = _noted(
+        dataset = _corrected(
             replace(dataset, transitions=replace(dataset.transitions, lasting_cause=True)), LASTING
         )
     if not terms and not lasting:

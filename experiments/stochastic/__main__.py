@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from experiments.stochastic import runs, tables, trials
+from experiments.stochastic import corrections, runs, tables, trials
 from experiments.stochastic.tasks import Task
 from experiments.trust.tables import markdown
 
@@ -17,7 +17,7 @@ TASKS, REPEATED, LOGS, TIMED = 300, 10, 40, 30
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["tasks", "repeats", "times", "trials"])
+    parser.add_argument("study", choices=["tasks", "repeats", "times", "trials", "complications"])
     parser.add_argument("--first", type=int, default=0, help="the first task's seed; 1000 up for tuning")
     parser.add_argument("--output", type=Path, default=RESULTS, help="runs found there are not repeated")
     arguments = parser.parse_args()
@@ -43,6 +43,8 @@ def main() -> None:
             | {"most": own.cpu_seconds.max()}
             for name, own in timed.items()
         )
+    elif study == "complications":
+        table = corrections.table(first, folder / study)
     else:
         table = trials.table()
     text = markdown(table)

@@ -7,7 +7,7 @@ KINDS = ("size", "width", "actions", "span", "ends", "nonlinear", "shocks", "rew
 MEASURED = ("value", "gain")
 
 
-def _held(rows: pd.DataFrame, name: str) -> float:
+def held(rows: pd.DataFrame, name: str) -> float:
     return float(rows[f"true_{name}"].between(rows[f"{name}_low"], rows[f"{name}_high"]).mean())
 
 
@@ -29,7 +29,7 @@ def coverage(rows: pd.DataFrame) -> pd.DataFrame:
         reliable = own[own.verdict == "reliable"]
         table.append(
             {"tasks": name, "count": len(own), "answered": len(answered) / max(len(own), 1)}
-            | {f"{each} held": _held(answered, each) for each in MEASURED}
+            | {f"{each} held": held(answered, each) for each in MEASURED}
             | {"reliable": len(reliable), "disagreement": int((own.verdict == "disagreement").sum())}
             | {"reliable and 15% off": int(((reliable.value / reliable.true_value - 1).abs() > 0.15).sum())}
         )

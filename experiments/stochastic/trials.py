@@ -1,6 +1,7 @@
 """``auto`` on two real studies from the package ``causaldata``, beside a plain cross-fitted AIPW."""
 
-from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ import offline_rl
 from offline_rl.arrays import Array
 
 SEEDS = 10
+CONFOUNDERS = ["sex", "race", "age", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
+"""Hernán and Robins's, of quitting smoking."""
 
 
 class Trial(NamedTuple):
@@ -23,13 +26,8 @@ class Trial(NamedTuple):
 
 
 TRIALS = {
-    # Hernán and Robins's confounders of quitting smoking.
-    "NHEFS": Trial(
-        "nhefs_complete",
-        "qsmk",
-        "wt82_71",
-        ["sex", "race", "age", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"],
-    ),
+    "NHEFS": Trial("nhefs_complete", "qsmk", "wt82_71", CONFOUNDERS),
+    "NHEFS with its blanks": Trial("nhefs", "qsmk", "wt82_71", CONFOUNDERS),
     # Dehejia and Wahba's sample of the National Supported Work experiment.
     "NSW": Trial(
         "nsw_mixtape", "treat", "re78", ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"]
@@ -41,11 +39,10 @@ def table() -> pd.DataFrame:
     """The effect of treating everyone over treating nobody. Each figure is the median over the seeds."""
     rows = []
     for title, trial in TRIALS.items():
-        data = import_module(f"causaldata.{trial.name}").load_pandas().data
-        frame = data[[*trial.columns, trial.action, trial.reward]].astype(float).astype({trial.action: int})
-        ours, plain = (
-            np.array([each(frame, trial, seed) for seed in range(SEEDS)]) for each in (_auto, _aipw)
-        )
+        file = Path(str(files("causaldata") / trial.name / f"{trial.name}.dta"))
+        frame = pd.read_stata(file)[[*trial.columns, trial.action, trial.reward]].astype(float)
+        ours = np.array([_auto(file, trial, seed) for seed in range(SEEDS)])
+        plain = np.array([_aipw(frame.dropna(), trial, seed) for seed in range(SEEDS)])
         (effect, half_width), (theirs, their_half_width) = np.median(ours, axis=0), np.median(plain, axis=0)
         rows.append(
             {"study": title, "rows": len(frame), "auto": effect, "±": half_width}
@@ -55,9 +52,9 @@ def table() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _auto(frame: pd.DataFrame, trial: Trial, seed: int) -> tuple[float, float]:
+def _auto(file: Path, trial: Trial, seed: int) -> tuple[float, float]:
     columns = {"action": trial.action, "reward": trial.reward, "obs": trial.columns}
-    log = offline_rl.load_dataset(frame, columns=columns)
+    log = offline_rl.load_dataset(file, columns=columns)
     policies = [
         offline_rl.load_policy(lambda obs, own=chances: np.tile(own, (len(obs), 1)), name=name)
         for name, chances in (("all", [0.0, 1.0]), ("none", [1.0, 0.0]))
@@ -68,7 +65,7 @@ def _auto(frame: pd.DataFrame, trial: Trial, seed: int) -> tuple[float, float]:
 
 
 def _aipw(frame: pd.DataFrame, trial: Trial, seed: int) -> tuple[float, float]:
-    """Five folds, a logistic propensity and a linear regression in each arm."""
+    """On the complete rows: five folds, a logistic propensity and a linear regression in each arm."""
     points, treated, outcome = (
         scale(frame[trial.columns]),
         *(frame[c].to_numpy() for c in (trial.action, trial.reward)),

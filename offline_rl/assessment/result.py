@@ -60,6 +60,8 @@ class Result:
     """A distilled policy's ``lines``, and its ``cost`` in value."""
     account: dict[str, Any] | None = None
     """The log's ``rows`` and ``episodes``: how many are ``used``, and why the others are ``left_out``."""
+    corrections: list[str] = field(default_factory=list)
+    """The notes on what joined the state, and on clusters."""
     summary: str | None = None
     """The result in one sentence."""
 

@@ -74,6 +74,7 @@ def result_of(evaluation: Evaluation, dataset: Dataset) -> Result:
         q=None if problem.data.pooled else fitted.q,
         policy=fitted.policy,
         method=evaluation.method,
+        corrections=list(dataset.corrections),
         account=dataset.accounted.to_json(),
     )
 

@@ -332,6 +332,8 @@ class Dataset:
     """How many earlier rows the user wants in the state. None lets the log decide."""
     checks: tuple[str, ...] = ()
     """Those of the log that it has passed."""
+    corrections: tuple[str, ...] = ()
+    """The notes on what was done where it failed one."""
     declared: frozenset[str] = frozenset()
     """The keys of the columns whose values may be stored, whatever they look like."""
 

@@ -30,6 +30,13 @@ def test_clusters_are_found_under_any_name_but_an_outcome_is_none():
     assert "clusters of" not in " ".join(evaluate(load_dataset(frame, columns=OBSERVED), always(1)).notes)
 
 
+def test_a_quantity_with_one_common_value_is_no_cluster():
+    rng, frame = np.random.default_rng(0), stores().drop(columns="store_id")
+    change = np.where(rng.random(4000) < 0.4, 0, rng.normal(0, 12, 4000).round())
+    frame = frame.assign(change=change, reward=rng.normal(size=4000) + (change == 0))
+    assert evaluate(load_dataset(frame, columns=OBSERVED), always(1)).corrections == []
+
+
 def test_rankings_subgroups_and_learners_go_by_the_clusters():
     frame = stores()
     log, wide = load_dataset(frame, columns={"state": "tier"}), 0.7 * by_store(frame)

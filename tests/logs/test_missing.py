@@ -56,6 +56,17 @@ def test_blank_outcomes_count_as_if_recorded(columns):
     assert evaluate(load_dataset(frame.dropna(), columns=columns), always(1)).interval[0] > 2.1
 
 
+@pytest.mark.parametrize("flag", [{}, {"truncated": "censored"}])
+def test_a_flag_on_the_blank_outcomes_changes_nothing(flag):
+    frame, columns = frail(), {"state": "frail"}
+    flagged = load_dataset(frame.assign(censored=1 * frame.reward.isna()), columns=columns | flag)
+    result = evaluate(flagged, always(1))
+    assert (result.estimate, result.warnings) == (
+        evaluate(load_dataset(frame, columns=columns), always(1)).estimate,
+        [],
+    )
+
+
 def test_a_further_outcome_may_be_blank_and_a_learner_sees_past_blanks():
     frame = frail(rows=8000)
     frame = frame.assign(score=frame.reward + 1)

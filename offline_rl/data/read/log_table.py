@@ -15,7 +15,7 @@ from offline_rl.data.read.assemble import assemble
 from offline_rl.data.read.columns import Columns
 from offline_rl.data.read.episodes import Marks, Order, order_rows
 from offline_rl.data.read.events import UNEARNED, fold_events
-from offline_rl.data.read.payments import read_payments
+from offline_rl.data.read.payments import marks_blanks, read_payments
 from offline_rl.data.read.state_columns import described, read_states, refuse_lookalikes
 from offline_rl.data.read.structure import ORDER_ROWS
 from offline_rl.data.read.surroundings import read_surroundings
@@ -77,6 +77,8 @@ def _read_decisions(
     unacted = sheet.blank(acted)
     space, obs, next_obs, next_missing, stateless = read_states(columns, unacted, categories)
     marks = replace(_marks(columns, unacted, obs, next_obs), gaps=spec.gaps, endings=spec.endings)
+    if marks.ids is None and marks.steps is None and marks_blanks(sheet, columns.one("truncated"), reward):
+        marks = replace(marks, truncated=None)  # Each row is a decision, and only its outcome is cut off.
     if marks.clocked and not action_names:
         marks = replace(marks, actions=sheet.factorized(acted)[0])
     order = order_rows(marks, sheet)
@@ -158,7 +160,8 @@ def _read_decisions(
     around = read_surroundings(columns, spec, order, unused, rows.actions, ~unacted[order.rows])
     blanks = {name: own.blank for name, own in payments.items() if own.blank.any()}
     rows = replace(rows, circumstances=replace(around, blanks=blanks))
-    found = remarks(sheet, unused, played, isinstance(space, Vectors))
+    unsaid = [header for header in unused if not (blanks and marks_blanks(sheet, header, reward))]
+    found = remarks(sheet, unsaid, played, isinstance(space, Vectors))
     dataset = assemble(sheet.name, replace(rows, warnings=(*rows.warnings, *found.warnings)))
     if not spec.endings:
         refuse_unused_marks(

@@ -1,5 +1,6 @@
 """A table's rewards and further outcomes, with their blanks."""
 
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -43,6 +44,14 @@ def read_payments(
             "it means that the outcome was not recorded, set dataset.blanks=missing."
         )
     return Payments(np.where(blank, recorded.mean(), amounts), blank, len(paid))
+
+
+def marks_blanks(sheet: Sheet, column: str | None, paid: str) -> bool:
+    """Whether the column is a flag that only says where ``paid`` is blank."""
+    with suppress(InputError):
+        if column and sheet.distinct(column) == 2:
+            return bool(np.array_equal(sheet.flags(column), sheet.absent(paid)))
+    return False
 
 
 def _may_be_zero(recorded: Array, blank: Array, last: Array) -> bool:

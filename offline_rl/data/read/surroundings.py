@@ -98,15 +98,21 @@ def _declared(sheet: Sheet, column: str, order: Order, acted: Array) -> Grouping
 
 def _grouping(sheet: Sheet, column: str, order: Order, acted: Array) -> Grouping | None:
     named, episodes = bool(re.fullmatch(GROUPS, key(column))), int(order.last.sum())
-    if not (2 if named else FEWEST_UNNAMED) <= sheet.distinct(column) <= 0.9 * episodes:
+    if not (2 if named else FEWEST_UNNAMED) <= (distinct := sheet.distinct(column)) <= 0.9 * episodes:
         return None
     with suppress(InputError):
         numeric = sheet.is_numeric(column)
-        if sheet.holds_dates(column) or (numeric and (np.nan_to_num(sheet.numbers_or_nan(column)) % 1).any()):
+        numbers = np.nan_to_num(sheet.numbers_or_nan(column)) if numeric else np.zeros(1)
+        if sheet.holds_dates(column) or (numbers % 1).any() or numbers.min() < -1:
             return None
         codes, differ = _by_episode(sheet.labels(column)[1][0], order, acted)
         if differ.mean() <= FEW and (codes < 0).mean() <= FEW:
-            return Grouping(column, (codes + 1).astype(np.int32), numeric and not named)
+            may_count = (
+                numeric
+                and distinct >= FEWEST_UNNAMED
+                and not re.search("(id|no|num|number|code)$", key(column))
+            )
+            return Grouping(column, (codes + 1).astype(np.int32), may_count)
     return None
 
 

@@ -9,7 +9,7 @@ from offline_rl.arrays import Array, divide
 from offline_rl.data.circumstances import Grouping
 from offline_rl.data.likeness import standardised
 from offline_rl.data.transitions import Transitions
-from offline_rl.models.omitted.errors import Errors, Left
+from offline_rl.models.omitted.errors import Errors, Left, without
 from offline_rl.thresholds import BY_CHANCE, DISSENT, FEWEST_DUE
 
 
@@ -25,7 +25,7 @@ def shared_errors(
         codes = np.unique(grouping.codes[data.source[data.first_rows]], return_inverse=True)[1]
         sizes = np.bincount(codes).astype(float)
         pairs, sums = sizes * (sizes - 1), np.column_stack([np.bincount(codes, each) for each in scores.T])
-        if not pairs.any() or len(sizes) < 2 or (grouping.may_be_quantity and _has_trend(sums, sizes)):
+        if not pairs.any() or len(sizes) < 2 or (grouping.may_be_quantity and _is_quantity(sums, sizes)):
             continue
         # Within groups, the products of scores sum to about a χ² of so many degrees, less its mean.
         products, freedom = (
@@ -40,13 +40,20 @@ def shared_errors(
     return best
 
 
-def _has_trend(sums: Array, sizes: Array) -> bool:
-    """Whether the groups' means mostly follow a smooth curve in their numbers, as a count's would."""
-    rank, roots = (np.cumsum(sizes) - sizes / 2) / sizes.sum(), np.sqrt(sizes)[:, None]
-    curve, means = np.vander(rank, 3) * roots, sums / roots
-    fitted = curve @ np.linalg.lstsq(curve, means, rcond=None)[0]
-    strongest = (means**2).sum(axis=0).argmax()
-    return bool((fitted[:, strongest] ** 2).sum() > (means[:, strongest] ** 2).sum() / 2)
+def _is_quantity(sums: Array, sizes: Array) -> bool:
+    """Whether the groups' means or sizes follow a curve in their numbers, or heap up, as a count's do."""
+    if sizes @ sizes > 3 * len(sizes) * sizes.mean() ** 2:
+        return True
+    roots, place = np.sqrt(sizes)[:, None], np.linspace(0, 1, len(sizes))
+    means, logs = sums / roots, np.log(sizes) - np.log(sizes).mean()
+    curves = (
+        (
+            np.vander((np.cumsum(sizes) - sizes / 2) / sizes.sum(), 3) * roots,
+            means[:, means.var(axis=0).argmax()],
+        ),
+        (np.vander(place, 3), logs),
+    )
+    return any(2 * np.sum(without(curve, values) ** 2) < values @ values for curve, values in curves)
 
 
 def confounds(data: Transitions, errors: Errors) -> bool:
