@@ -15,6 +15,7 @@ from offline_rl.data.blocks import dealt
 from offline_rl.data.circumstances import Grouping
 from offline_rl.data.durations import with_durations
 from offline_rl.data.history import Past, with_terms
+from offline_rl.data.spaces import Labels
 from offline_rl.data.terms import Term
 from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError, Warning
@@ -143,7 +144,7 @@ def _with_history(spec: Spec, dataset: Dataset, cache: Cache, past: Past, errors
     for turn in range(ROUNDS + 1):
         terms, share = predictive_past(past, errors)
         lasting |= any(term.role != "action" for term in terms)
-        if past.data.finite:  # Each term multiplies a table's states, so it takes only those that it must.
+        if isinstance(past.data.observation_space, Labels):  # Each term multiplies them, so few are taken.
             terms = [t for t in terms if (t.role == "action" and t.lag) or goes_with_action(past, errors, t)]
         if not terms or dataset.history is not None or turn == ROUNDS:
             break

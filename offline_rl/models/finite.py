@@ -162,6 +162,8 @@ def held_out_residuals(problem: Problem) -> dict[str, float]:
     if problem.blocks.count < 5 or problem.gamma == 1:
         return {}
     rest, test = problem.reweighted(1.0 * ~held), problem.reweighted(1.0 * held).data
+    if not (test.weights.any() and rest.data.weights.any()):
+        return {}
     table, model = rest.table, rest.table_model
     chain, data = model.chain, problem.data
     pair_of = np.full(len(problem.table.mass), -1)
