@@ -76,7 +76,7 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         assert policy is not None
         subject = f"the policy that {spec.algorithm.name} learned"
         value = value and value.doubted(dataset.warnings)
-        result = replace(result, policy_value=value and value.summary())
+        result = replace(result, policy_value=value and value.summary(dataset.checks))
     else:
         problems = (Problem.of(spec, data, each, observer.following(each), named, cache) for each in policies)
         problem, best, result, name = _rank(problems, dataset, oracle)
@@ -93,6 +93,8 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         metrics |= {"value_gap": predicted - truth.value} if truth else {}
     metrics |= observer.best(metrics, result.settings.get("solver.steps", 0)) | errors_over_logs(job.spec)
     result = replace(result, true_value=truth and truth.value, true_value_stderr=truth and truth.stderr)
+    if spec.gamma != job.spec.gamma:  # Its steps have no one length.
+        result = replace(result, estimate_per_step=None)
     limit = oracle.time_limit if spec.learns and truth else None
     result = summary.with_log_return(replace(result, metrics=metrics), dataset, limit)
     notes = [*result.notes, *job.spec.notes, *oracle.notes]

@@ -53,7 +53,7 @@ def _on(seeds: Iterator[int], kinds: tuple[str, ...], tasks: int, folder: Path) 
 
 
 def _with_and_without(task: Complicated, number: int) -> dict[str, object]:
-    with patch("offline_rl.adjustment._tested", lambda spec, dataset, cache: dataset):
+    with patch("offline_rl.adjustment.tested", lambda spec, dataset, cache: dataset):
         plain = runs.run(task, number)[0]
     row, result = runs.run(task, number)
     return row | {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.sensitivity import sensitivity
-from offline_rl.assessment.verdict import is_precise, with_data_warnings, worst_verdict
+from offline_rl.assessment.verdict import ALWAYS_CHECKED, is_precise, with_data_warnings, worst_verdict
 from offline_rl.errors import Warning
 from offline_rl.estimate import Estimate
 from offline_rl.problem import Fit, Problem
@@ -64,7 +64,7 @@ class Valuation(NamedTuple):
             found["interval"][1] = min(highest, max(limits[1], estimate.value)) if limits else highest
         return found
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, passed: Sequence[str]) -> dict[str, Any]:
         """With the worst of the parts' verdicts."""
         parts, value, code = self.parts, self.value, worst_verdict(self.parts)
         warnings = {warning.code: warning for part in parts for warning in part.warnings}
@@ -77,6 +77,7 @@ class Valuation(NamedTuple):
             "warnings": [asdict(warning) for warning in warnings.values()],
             "method": " and ".join(dict.fromkeys(part.method for part in parts)),
             "basis": self.basis,
+            "checks": [*ALWAYS_CHECKED, *passed] if code == "reliable" else [],
         }
 
 

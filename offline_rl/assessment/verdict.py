@@ -22,6 +22,7 @@ VERDICTS = {
     "disagreement": "The estimators disagree, so this number is not vouched for.",
     "cannot_answer": "This log cannot say what the policy is worth, so this number is not vouched for.",
 }
+ALWAYS_CHECKED = ("cover of the target", "enough effective rows")
 NO_CHECK = "There was no independent check: no other estimator, with other ways to fail, could judge it."
 MISREAD = "The input may not have been read as it was meant, which no interval allows for. See the warnings."
 
@@ -118,7 +119,7 @@ def with_data_warnings(
     elif verdict and doubts and verdict["code"] in ("reliable", "uncertain"):
         verdict = {"code": "uncertain", "message": MISREAD}
     elif verdict and verdict["code"] == "reliable":
-        checks = ["cover of the target", "enough effective rows", *passed]
+        checks = [*ALWAYS_CHECKED, *passed]
         verdict = verdict | {
             "message": f"{verdict['message']} Checks passed: {'; '.join(checks)}.",
             "checks": checks,

@@ -49,6 +49,8 @@ def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) 
         say(result.sensitivity["message"])
     if result.verdict:
         say(f"Verdict: {result.verdict['code'].replace('_', ' ')}. {result.verdict['message']}", "bold")
+    if checks := (result.policy_value or {}).get("checks"):
+        say(f"Checks passed: {'; '.join(checks)}.")
     for warning in result.all_warnings:
         say(f"Warning ({warning.code}): {warning.message}", "yellow")
     for gap in result.gaps[:GAPS_PRINTED]:

@@ -117,10 +117,10 @@ def _unpooled(data: Transitions, firsts: Array) -> Transitions:
     early = firsts + (data.terminated[firsts] & (np.roll(data.source, -1)[firsts] == data.source[firsts]))
     data, space = data.at(early.clip(max=len(data) - 1)), data.observation_space
     context, states = replace(space.context, horizon=None), [data.obs, data.next_obs, data.starts]
-    if isinstance(space, Situations):
+    if data.stages and isinstance(space, Situations):
         table, codes = np.unique(space.table[:, :-1], axis=0, return_inverse=True)
         space, states = Situations.of(space.base, context, table), [codes[each] for each in states]
-    elif isinstance(space, Vectors):
+    elif data.stages and isinstance(space, Vectors):
         space = replace(space, low=space.low[:-1], high=space.high[:-1], context=context)
         states = [each[:, :-1] for each in states]
     return replace(

@@ -32,6 +32,8 @@ class Observed:
         terms: Mapping[Term, Array] | None = None,
     ) -> None:
         self._source, self.stage, self.allowed, self.terms = source, stage, allowed or {}, terms or {}
+        self.position: Array | None = None
+        """How many rows of its episode came before each, where a table's earlier rows were read."""
 
     @classmethod
     def of(cls, space: Space, stored: Array) -> "Observed":
@@ -54,10 +56,11 @@ class Observed:
                 )
         refuse_misspelt(sheet, actions, columns)
         seen = cls(sheet if isinstance(space, Vectors) else _labels(sheet, space))
-        seen.allowed, position = {action: sheet.flags(name) for action, name in columns.items()}, None
+        seen.allowed = {action: sheet.flags(name) for action, name in columns.items()}
         if context.terms:
             states = seen._numbers(space, "The policy") if isinstance(space, Vectors) else seen.values
-            seen.terms, position = history.in_table(sheet, space, states)
+            seen.terms, seen.position = history.in_table(sheet, space, states)
+        position = seen.position
         if context.horizon:
             seen.stage = _stages(sheet, space, position) if stage is None else np.full(len(sheet), stage)
         if seen.stage is not None and position is not None and (lacking := seen.stage > position).any():

@@ -341,6 +341,18 @@ class Dataset:
     def accounted(self) -> Account:
         return self.account or Account(len(self.transitions), self.transitions.episodes)
 
+    def noted(self, note: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, note))
+
+    def corrected(self, note: str) -> "Dataset":
+        return replace(self.noted(note), corrections=(*self.corrections, note))
+
+    def doubted(self, code: str, message: str) -> "Dataset":
+        return replace(self, warnings=(*self.warnings, Warning(code, message)))
+
+    def passed(self, check: str) -> "Dataset":
+        return replace(self, checks=(*self.checks, check))
+
     def with_account(self, account: Account) -> "Dataset":
         others = (note for note in self.notes if note not in self.accounted.notes)
         return replace(self, account=account, notes=(*account.notes, *others))

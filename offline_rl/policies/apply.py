@@ -145,6 +145,10 @@ class _Acting:
             remarks["Past the horizon, and treated as its last stage: {rows}."] += int(
                 (seen.stage >= context.horizon).sum()
             )
+        if seen.position is not None:
+            remarks["With no earlier row, and so taken for an episode's first: {rows}."] += int(
+                (seen.position == 0).sum()
+            )
         if isinstance(space, Vectors):
             for name, count in field_reader.unknown_cells(space, stored).items():
                 remarks[f"In {{rows}}, {_literal(name)} is a category that the policy has not learned."] += (

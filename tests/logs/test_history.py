@@ -111,3 +111,11 @@ def test_a_lasting_trait_is_not_credited_to_the_state(columns):
     result = evaluate(log, often, gamma=1, horizon=5)
     assert holds(result.gain["interval"], -0.2) and result.gain["interval"][1] < 0.2
     assert "not_markov" in codes(evaluate(log, often, "dualdice", gamma=1, horizon=5))
+
+
+def test_a_network_learns_from_the_history():
+    log = load_dataset(tiring(), columns=STATES["vectors"])
+    policy = learn(log, "iql", gamma=0.5, settings={"solver.steps": 500, "valuation.enabled": False}).policy
+    rows = tiring(50)
+    sends = policy.as_greedy()(rows)[:, 1]
+    assert (sends == 1 - rows.groupby("episode").action.shift(fill_value=0)).mean() > 0.95

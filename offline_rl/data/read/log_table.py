@@ -45,7 +45,9 @@ def read_log(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str] = ()) -> Data
         long.sheet, spec.model_copy(update={"columns": long.columns, "endings": "truncated"}), extra
     )
     account = dataset.accounted.with_unread("rows without any action", long.undecided, long.undecided)
-    return replace(dataset, notes=(long.note, *dataset.notes), stages=long.stages).with_account(account)
+    known = replace(dataset.circumstances, episode_column=None)
+    dataset = replace(dataset, notes=(long.note, *dataset.notes), stages=long.stages, circumstances=known)
+    return dataset.with_account(account)
 
 
 def _read_events(sheet: Sheet, spec: DatasetSpec, extra: Sequence[str]) -> Dataset:

@@ -35,7 +35,7 @@ class Left(NamedTuple):
 class Errors:
     """``rewarded`` marks the rows whose reward was recorded, and ``followed`` those that the next follows."""
 
-    def __init__(self, problem: Problem, rewarded: Array, followed: Array, lost: Array) -> None:
+    def __init__(self, problem: Problem, rewarded: Array, followed: Array) -> None:
         self._problem, data = problem, problem.data
         self._features: Array | None = None
         if not data.finite:
@@ -50,7 +50,8 @@ class Errors:
         if followed.any():
             columns.append((np.roll(self._worth(), -1), followed))
             goes_on = data.steps + 1 < data.longest
-            columns += [(1.0 * flags, goes_on) for flags in (data.terminated, lost) if flags[goes_on].any()]
+            if data.terminated[goes_on].any():
+                columns.append((1.0 * data.terminated, goes_on))
         found = self.left(*(np.column_stack(each) for each in zip(*columns, strict=True)))
         sizes = self.actions.values[:, :1]
         self.of_outcomes = Left(
