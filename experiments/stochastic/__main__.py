@@ -18,10 +18,12 @@ TASKS, REPEATED, LOGS, TIMED = 300, 10, 40, 30
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["tasks", "repeats", "times", "trials", "complications"])
-    parser.add_argument("--first", type=int, default=0, help="the first task's seed; 1000 up for tuning")
+    parser.add_argument("--first", type=int, help="the first task's seed; 1000 up for tuning")
     parser.add_argument("--output", type=Path, default=RESULTS, help="runs found there are not repeated")
     arguments = parser.parse_args()
     study, first, folder = arguments.study, arguments.first, arguments.output
+    if first is None:  # The complications were developed on all seeds below 2000.
+        first = 2000 if study == "complications" else 0
     folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     file, earlier = folder / f"{study}.csv", folder / "repeats_b8193dc.csv"

@@ -108,6 +108,12 @@ class Past:
         rows = np.arange(len(self.position))
         return self.repeated(sums[rows] - sums[rows - np.minimum(self.position, depth)])
 
+    def before(self, values: Array, depth: int) -> Array:
+        """For each row as it was given, the value so many rows before it, or else at its episode's first."""
+        return self.repeated(
+            values[self._firsts][np.arange(len(self.position)) - np.minimum(self.position, depth)]
+        )
+
     def repeated(self, values: Array) -> Array:
         return values[self._copies]
 

@@ -83,9 +83,9 @@ def warnings_of(problem: Problem, cut_off: float, episodes: float) -> Iterator[W
         yield Warning("low_effective_sample", message)
 
 
-def to_first_order(data: Transitions, ratios: Array) -> Array:
+def to_first_order(data: Transitions, ratios: Array, depth: int = REACH) -> Array:
     """The product of π/π_b along an episode, less the terms in which two earlier steps meet.
 
     Like the product it needs no Markov state, and its variance grows only with the number of steps.
     """
-    return np.asarray(ratios * (1 + Past(data).total_before(ratios - 1, REACH)))
+    return np.asarray(ratios * (1 + Past(data).total_before(ratios - 1, depth)))

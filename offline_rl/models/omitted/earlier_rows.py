@@ -33,7 +33,7 @@ def predictive_past(past: Past, errors: Errors) -> Finding:
     owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     lags = np.array([max(term.lag, 1) for term in candidates])[owner]
     earlier, own = errors.left(np.hstack(parts), past.position[:, None] >= lags), errors.of_outcomes
-    levels = np.log(np.outer(_first_has_half(own.values.shape[1]), _levels(candidates, owner)))
+    levels = np.log(np.outer(_mostly_first(own.values.shape[1]), _levels(candidates, owner)))
     before, chosen = own.values.var(axis=0), list[Term]()
     while (
         len(chosen) < MOST_AT_ONCE
@@ -46,7 +46,7 @@ def predictive_past(past: Past, errors: Errors) -> Finding:
         own, earlier = (Left(without(used, each.values), each.explained) for each in (own, earlier))
         if term.role == "action" and not any(each.role == "action" for each in chosen[: -max(term.lag, 1)]):
             levels[:, np.array([each.role == "action" and each.lag > 0 for each in candidates])[owner]] += (
-                np.log(SLIGHT / BY_CHANCE / 2)
+                np.log(SLIGHT / BY_CHANCE / 4)
             )
         levels[:, owner == best] = -np.inf
     return Finding(chosen, float((1 - (own.values.var(axis=0) + 1e-12) / (before + 1e-12)).max()))
@@ -58,14 +58,14 @@ def goes_with_action(past: Past, errors: Errors, term: Term) -> bool:
     return bool(found.max() > np.log(found.size / BY_CHANCE))
 
 
-def _first_has_half(count: int) -> Array:
-    return np.append(0.5, np.full(count - 1, 0.5 / (count - 1)))
+def _mostly_first(count: int) -> Array:
+    return np.append(0.7, np.full(count - 1, 0.3 / (count - 1)))
 
 
 def _levels(candidates: list[Term], owner: Array) -> Array:
     """Of each column's test. A new policy changes the actions most, so those are tested most keenly."""
     kinds = np.array([min(term.lag, 2) * (term.role == "action") for term in candidates])[owner]
-    return np.asarray(BY_CHANCE * np.array([0.5, 1.5, 0.5])[kinds] / np.bincount(kinds)[kinds])
+    return np.asarray(BY_CHANCE * np.array([0.5, 3, 1.5])[kinds] / np.bincount(kinds)[kinds])
 
 
 def _candidates(past: Past) -> Iterator[Term]:

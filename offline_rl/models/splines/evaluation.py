@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from offline_rl.arrays import Array, chunks, divide
+from offline_rl.data.history import Past
 from offline_rl.estimate import Estimate, Scores
 from offline_rl.models.missing import expected
 from offline_rl.models.splines import logging_policy
@@ -36,11 +37,7 @@ def doubly_robust(
 ) -> Fit:
     """From any model's held-out V at the starts, and its Q and δ at each row."""
     data = problem.data
-    ratios = logging_policy.action_ratios(problem)
-    if data.lasting_cause:  # A ratio of states would shift the hidden cause along with them.
-        weights = _occupancy_weights(problem, np.ones(len(data)), ridge) * to_first_order(data, ratios)
-    else:
-        weights = _occupancy_weights(problem, ratios, ridge)
+    weights = _weights(problem, logging_policy.action_ratios(problem), ridge)
     counted, by_row = data.mass * weights, weights * (data.mass * errors + _last_rewards(problem))
     plain, correction = float(data.start_mass @ at_starts), float(by_row.sum())
     return Fit(
@@ -96,11 +93,25 @@ def _fitted_q(problem: Problem) -> tuple[Array, Array, Array, Array]:
     return at_starts, q, errors, ridge[: states.size]
 
 
-def _occupancy_weights(problem: Problem, ratios: Array, ridge: Array | None) -> Array:
-    """Each row's expected discounted count under the target, over its mass. ``ratios`` are π/π_b."""
+def _weights(problem: Problem, ratios: Array, ridge: Array | None) -> Array:
+    """Over the steps by which history matters, the actions' own ratios are surer than a fitted one."""
+    data = problem.data
+    deepest = max((term.lag for term in data.observation_space.context.terms), default=0)
+    if not data.lasting_cause and (data.pooled or not deepest):
+        return np.asarray(_state_weights(problem, ratios, ridge) * ratios)
+    logged = _state_weights(problem, np.ones(len(data)), ridge)
+    if data.lasting_cause:  # A ratio of states would shift the hidden cause along with them.
+        return np.asarray(logged * to_first_order(data, ratios))
+    shift = _state_weights(problem, ratios, ridge) - logged
+    earlier = 1 + Past(data).before(shift / np.maximum(logged, data.mass @ logged / 10), deepest)
+    return np.asarray(logged * earlier * to_first_order(data, ratios, deepest))
+
+
+def _state_weights(problem: Problem, ratios: Array, ridge: Array | None) -> Array:
+    """Each row's state's expected discounted count under the target, over its mass. ``ratios`` are π/π_b."""
     data = problem.data
     if len(data) == data.episodes and data.terminated.all() and not data.starts_supplied:
-        return np.asarray(ratios * divide(data.start_mass, data.mass))
+        return divide(data.start_mass, data.mass)
     folds, basis = Folds(problem), state_basis(problem)
     if ridge is None:
         ridge = _state_equations(problem).ridge()
@@ -108,7 +119,7 @@ def _occupancy_weights(problem: Problem, ratios: Array, ridge: Array | None) -> 
     weights = _state_equations(problem, ratios).weights(STIFFER * (data.mass @ ratios**2) * ridge, start)
     for fold, rows in folds.parts():
         states[rows] = basis(data.obs[rows]) @ weights[fold]
-    return np.asarray(states * ratios)
+    return states
 
 
 def logging_value(problem: Problem, by_ratio: bool) -> Estimate:
