@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,16 +60,8 @@ class Complicated(Task):
             if self._blanks:
                 rewards, lost = np.where(lost, np.nan, rewards), np.zeros_like(lost)
             lost &= ~ended
-            row: dict[str, Any] = {"episode": episodes, "step": step}
-            row |= {f"obs_{n}": column for n, column in enumerate(self._shown(states).T)}
-            shown = np.where(lost[:, None], np.nan, self._shown(following))
-            row |= {f"next_obs_{n}": column for n, column in enumerate(shown.T)}
-            if self.continuous:
-                row |= {f"action_{n}": column for n, column in enumerate(actions.T)}
-            else:
-                row["action"] = actions
-                if self.propensities:
-                    row["propensity"] = answer[np.arange(len(actions)), actions]
+            shown = np.where(lost[:, None], np.nan, following)
+            row = self._columns(episodes, step, states, shown, actions, answer)
             row |= {"reward": rewards, "terminated": ended | (self.span == "one step")}
             row["truncated"] = ~row["terminated"] & (lost | (step + 1 == self.length))
             row |= {

@@ -77,21 +77,27 @@ class Task:
             idle = states[:, self.useful :]
             drift = np.sqrt(1 - self._memory**2) * rng.normal(size=idle.shape)
             following = np.hstack([following, self._memory * idle + drift])
-            row: dict[str, Any] = {"episode": episodes, "step": step}
-            row |= {f"obs_{n}": column for n, column in enumerate(self._shown(states).T)}
-            row |= {f"next_obs_{n}": column for n, column in enumerate(self._shown(following).T)}
-            if self.continuous:
-                row |= {f"action_{n}": column for n, column in enumerate(actions.T)}
-            else:
-                row["action"] = actions
-                if self.propensities:
-                    row["propensity"] = chances[np.arange(len(actions)), actions]
+            row = self._columns(episodes, step, states, following, actions, chances)
             row["reward"] = self._paid(self._mean_reward(own, actions), rng)
             row["terminated"] = ended | (self.span == "one step")
             row["truncated"] = ~row["terminated"] & (step + 1 == self.length)
             steps.append(pd.DataFrame(row))
             episodes, states = episodes[~ended], following[~ended]
         return pd.concat(steps).sort_values(["episode", "step"], ignore_index=True)
+
+    def _columns(
+        self, episodes: Array, step: int, states: Array, following: Array, actions: Array, chances: Array
+    ) -> dict[str, Any]:
+        row: dict[str, Any] = {"episode": episodes, "step": step}
+        row |= {f"obs_{n}": column for n, column in enumerate(self._shown(states).T)}
+        row |= {f"next_obs_{n}": column for n, column in enumerate(self._shown(following).T)}
+        if self.continuous:
+            row |= {f"action_{n}": column for n, column in enumerate(actions.T)}
+        else:
+            row["action"] = actions
+            if self.propensities:
+                row["propensity"] = chances[np.arange(len(actions)), actions]
+        return row
 
     def target(self, number: int = 0) -> Function:
         """The policy to value, on a log's columns."""
