@@ -28,7 +28,7 @@ FEWEST_DUE = 10  # Fewer rows can all be missing by chance, and more are some co
 JITTER = 0.2  # Standard deviations within which an action counts as logged. (trust overlap)
 
 # What a log's states leave out.
-BY_CHANCE = 0.01  # About so often does each of its tests fire on a clean log. (stochastic complications)
+BY_CHANCE = 0.01  # The unit of its tests' false alarms on a clean log. (stochastic complications)
 SLIGHT = 0.2  # The level beside a certain finding, where a miss costs more. (stochastic complications)
 MISFIT = 0.02  # The product of the shares that two regressions miss. (stochastic complications)
 

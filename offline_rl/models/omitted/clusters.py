@@ -28,10 +28,8 @@ def shared_errors(
         if not pairs.any() or len(sizes) < 2 or (grouping.may_be_quantity and _is_quantity(sums, sizes)):
             continue
         # Within groups, the products of scores sum to about a χ² of so many degrees, less its mean.
-        products, freedom = (
-            (sums**2).sum(axis=0) - (scores**2).sum(axis=0),
-            pairs.sum() ** 2 / (pairs @ pairs),
-        )
+        products = (sums**2).sum(axis=0) - (scores**2).sum(axis=0)
+        freedom = pairs.sum() ** 2 / (pairs @ pairs)
         chance = special.chdtrc(freedom, (freedom + products * np.sqrt(freedom / pairs.sum())).clip(0))
         inflation = 1 + products / len(scores)
         found = inflation[chance < 2 * BY_CHANCE / len(by_row) / len(groupings)].max(initial=0)

@@ -93,10 +93,8 @@ def tested(spec: Spec, dataset: Dataset, cache: Cache) -> Dataset:
 
 def _with_history(spec: Spec, dataset: Dataset, cache: Cache, past: Past, errors: Errors) -> Dataset:
     # A running mean is there only for a policy that learned of a lasting cause, and it would now hide that.
-    added, lasting = (
-        list[Term](),
-        any(term.rate for term in dataset.transitions.observation_space.context.terms),
-    )
+    lasting = any(term.rate for term in dataset.transitions.observation_space.context.terms)
+    added: list[Term] = []
     for turn in range(ROUNDS + 1):
         terms, share = predictive_past(past, errors)
         lasting |= any(term.role != "action" for term in terms)

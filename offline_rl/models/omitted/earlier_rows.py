@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -34,20 +35,19 @@ def predictive_past(past: Past, errors: Errors) -> Finding:
     lags = np.array([max(term.lag, 1) for term in candidates])[owner]
     earlier, own = errors.left(np.hstack(parts), past.position[:, None] >= lags), errors.of_outcomes
     levels = np.log(np.outer(_mostly_first(own.values.shape[1]), _levels(candidates, owner)))
-    before, chosen = own.values.var(axis=0), list[Term]()
-    while (
-        len(chosen) < MOST_AT_ONCE
-        and (excess := (errors.surprise(own, earlier) + levels).max(axis=0)).max() > 0
-    ):
+    lagged_actions = np.array([term.role == "action" and term.lag > 0 for term in candidates])[owner]
+    before, chosen, acted = own.values.var(axis=0), list[Term](), False
+    while len(chosen) < MOST_AT_ONCE:
+        if (excess := (errors.surprise(own, earlier) + levels).max(axis=0)).max() <= 0:
+            break
         term = candidates[best := owner[excess.argmax()]]
         # A lag is Markov only beside the shorter ones, from which it comes.
         chosen += [replace(term, lag=lag) for lag in range(1, term.lag + 1)] or [term]
         used = earlier.values[:, owner == best]
         own, earlier = (Left(without(used, each.values), each.explained) for each in (own, earlier))
-        if term.role == "action" and not any(each.role == "action" for each in chosen[: -max(term.lag, 1)]):
-            levels[:, np.array([each.role == "action" and each.lag > 0 for each in candidates])[owner]] += (
-                np.log(SLIGHT / BY_CHANCE / 4)
-            )
+        if term.role == "action" and not acted:  # One delayed effect makes others likely.
+            levels[:, lagged_actions] += np.log(SLIGHT / BY_CHANCE / 4)
+            acted = True
         levels[:, owner == best] = -np.inf
     return Finding(chosen, float((1 - (own.values.var(axis=0) + 1e-12) / (before + 1e-12)).max()))
 
@@ -83,13 +83,12 @@ def _candidates(past: Past) -> Iterator[Term]:
         deepest = max((term.lag for term in held if term.column == source.column), default=0)
         most = min(deepest + (1 if source.role == "obs" else LAGS), longest)
         yield from (replace(source, lag=lag) for lag in range(deepest + 1, most + 1))
+    rates = [rate for rate in RATES if longest > (1 if rate == RATES[0] else 1 / rate / 2)]
     for source in (*sources, *observed[:MOST_AVERAGED]):
         named = source.levels and (source.role == "action" or not isinstance(source.levels[0], float))
-        for rate in (rate for rate in RATES if longest > 1 / rate / 2 or (longest > 1 and rate == RATES[0])):
-            for levels in (
-                [(label,) for label in source.levels[: len(source.levels) - 1][:3]] if named else [()]
-            ):
-                yield past.fitted(Term(source.role, source.column, rate=rate, levels=levels))
+        shares = [(label,) for label in source.levels[:-1][:3]] if named else [()]
+        for rate, levels in product(rates, shares):
+            yield past.fitted(Term(source.role, source.column, rate=rate, levels=levels))
 
 
 def _spread_out(term: Term, values: Array) -> Array:
