@@ -96,6 +96,8 @@ class Units:
             name: value / self.scale for name, value in options.items() if isinstance(value, int | float)
         }
         data = replace(problem.data, rewards=(problem.data.rewards - self.offset) / self.scale)
+        if data.recorded is not None:
+            data = replace(data, recorded=(data.recorded - self.offset) / self.scale)
         spec, prepared = problem.spec.changed("algorithm", **given), replace(problem.prepared, data=data)
         fitted = spec.algorithm.fit(replace(problem, spec=spec, prepared=prepared, observer=_Restoring(self)))
         if not isinstance(fitted, Fit):

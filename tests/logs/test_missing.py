@@ -67,6 +67,12 @@ def test_a_flag_on_the_blank_outcomes_changes_nothing(flag):
     )
 
 
+def test_blank_outcomes_far_from_0_keep_their_units():
+    frame = frail()
+    log = load_dataset(frame.assign(reward=frame.reward + 1000), columns={"obs": ["frail", "x"]})
+    assert evaluate(log, always(1)).estimate == pytest.approx(1002, abs=0.15)
+
+
 def test_a_further_outcome_may_be_blank_and_a_learner_sees_past_blanks():
     frame = frail(rows=8000)
     frame = frame.assign(score=frame.reward + 1)
