@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from offline_rl.config.method import Learner as Learner
     from offline_rl.config.method import Route as Route
     from offline_rl.config.method import Tags as Tags
-    from offline_rl.data.transitions import Dataset as Dataset
+    from offline_rl.data.dataset import Dataset as Dataset
     from offline_rl.errors import InputError as InputError
     from offline_rl.errors import InvalidCombination as InvalidCombination
     from offline_rl.objectives.divergences import Divergence as Divergence
@@ -34,7 +34,7 @@ _NAMES = {
     "assessment.result": "Result",
     "checks": "check_algorithm",
     "config.method": "Estimator Learner Route Tags",
-    "data.transitions": "Dataset",
+    "data.dataset": "Dataset",
     "errors": "InputError InvalidCombination",
     "objectives.divergences": "Divergence",
     "policies.base": "Policy",

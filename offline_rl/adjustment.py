@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from offline_rl.config.schema import Spec
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.durations import with_durations
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError
 from offline_rl.models import missing
 from offline_rl.models.omitted.corrections import clustered, tested
@@ -42,12 +42,14 @@ def _without_blanks(spec: Spec, dataset: Dataset, cache: Cache) -> Dataset:
         if not (blank := blank[data.source]).any():
             continue
         problem, outcomes = problem or Problem.of(spec, data, cache=cache), data.outcomes or {}
-        values, unknown = missing.made_up_for(problem, outcomes.get(column, data.rewards), blank)
+        own = outcomes.get(column, data.rewards)
+        values, unknown = missing.made_up_for(problem, own, blank)
+        record = np.column_stack([np.where(blank, np.nan, own), ~unknown])
         if column in outcomes:
-            data = replace(data, outcomes=outcomes | {column: values})
+            records = (data.outcome_records or {}) | {column: record}
+            data = replace(data, outcomes=outcomes | {column: values}, outcome_records=records)
         if column == known.reward_column:
-            recorded = np.where(blank, np.nan, data.rewards)
-            data = replace(data, rewards=values, recorded=recorded, weights=data.weights * ~unknown)
+            data = data.with_blank_rewards(values, record)
         count = len(np.unique(data.source[blank]))
         note = f"{column} is blank in {count:,} rows. The value is as if all had been recorded. "
         dataset = replace(dataset, transitions=data).noted(note + PRESUMED.format("being blank"))

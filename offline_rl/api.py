@@ -14,8 +14,8 @@ from offline_rl.config import rules
 from offline_rl.config.composing import compose
 from offline_rl.config.keys import flatten
 from offline_rl.config.method import Estimator, Learner
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.read.formats import parquet_files, sheet_of
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError
 from offline_rl.files import existing, user_path
 from offline_rl.policies import columns, onnx_export, saved

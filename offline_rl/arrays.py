@@ -55,3 +55,10 @@ def column_range(table: Array) -> tuple[Array, Array]:
     folded, rest = table[:whole].reshape(-1, 256 * columns), table[whole:]
     least, most = (np.vstack([each.reshape(256, columns), rest]) for each in (folded.min(0), folded.max(0)))
     return least.min(axis=0), most.max(axis=0)
+
+
+def cell_means(cells: Array, values: Array, weights: Array) -> Array:
+    """At each row, the mean of each column over the rows in its cell."""
+    cells = np.unique(cells, return_inverse=True)[1]
+    sums = np.column_stack([np.bincount(cells, weights * each) for each in values.T])
+    return divide(sums, np.bincount(cells, weights)[:, None])[cells]

@@ -20,8 +20,9 @@ from offline_rl.config.composing import compose
 from offline_rl.config.method import Method, Tags
 from offline_rl.config.routing import ITERATIVE
 from offline_rl.config.schema import Spec
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.observed import Observed
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import Interrupted, InvalidCombination
 from offline_rl.fitting import fit
 from offline_rl.policies.base import Policy

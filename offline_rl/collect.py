@@ -10,9 +10,9 @@ from pydantic import Field, ValidationError
 
 from offline_rl.config.method import NonNegative, Positive, Section
 from offline_rl.config.schema import PolicySpec
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.minari_store import folder_of, lock_for, write_minari
 from offline_rl.data.spaces import Space, Vectors
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError, blame
 from offline_rl.files import existing
 from offline_rl.inputs import kind_of, load_files

@@ -13,6 +13,7 @@ from offline_rl.config.schema import DatasetSpec, PolicySpec, Spec
 from offline_rl.config.targets import TARGET, build, parameters_of, resolve
 from offline_rl.data import minari_store
 from offline_rl.data.cells import as_label
+from offline_rl.data.dataset import Dataset, Origin
 from offline_rl.data.groups import with_groups
 from offline_rl.data.history import with_depth, with_terms
 from offline_rl.data.limits import MAX_LABELS
@@ -27,7 +28,6 @@ from offline_rl.data.read.structure import UNKNOWN_STARTS
 from offline_rl.data.sheet import Layout
 from offline_rl.data.spaces import Label, Space
 from offline_rl.data.stages import within_horizon
-from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.files import existing, user_path
 from offline_rl.policies.base import Policy, UniformPolicy

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from offline_rl.assessment.result import Result
 from offline_rl.config.schema import Spec
-from offline_rl.data.transitions import Dataset
+from offline_rl.data.dataset import Dataset
 from offline_rl.errors import InvalidCombination
 from offline_rl.inputs import input_files
 from offline_rl.run import Job, run

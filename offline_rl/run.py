@@ -21,7 +21,8 @@ from offline_rl.assessment.warnings import forbidden_actions
 from offline_rl.config.method import Estimator
 from offline_rl.config.schema import Spec
 from offline_rl.data.blocks import dealt
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.dataset import Dataset
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
@@ -242,10 +243,6 @@ def _decision(
         own = problem.aside(log, part.problem.target.policy, Auto() if spec.learns else None)
         return with_data_warnings(evaluate(own), dataset.warnings)
 
-    def with_reward(part: Evaluation, name: str) -> Evaluation:
-        own = part.problem.data
-        return again(part, replace(own, rewards=(own.outcomes or {})[name], recorded=None))
-
     def within(part: Evaluation, column: str, group: str) -> Estimate | None:
         own, gain = part.problem.data, part.gain
         members = np.asarray((own.groups or {})[column] == group)
@@ -257,7 +254,7 @@ def _decision(
             return None
 
     outcomes = {
-        name: Valuation(value.basis, [with_reward(p, name) for p in value.parts])
+        name: Valuation(value.basis, [again(p, p.problem.data.rewarded_by(name)) for p in value.parts])
         for name in data.outcomes or {}
     }
     return found | {

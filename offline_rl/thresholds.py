@@ -29,6 +29,7 @@ JITTER = 0.2  # Standard deviations within which an action counts as logged. (tr
 
 # What a log's states leave out.
 BY_CHANCE = 0.01  # The unit of its tests' false alarms on a clean log. (stochastic complications)
+HISTORY_LEVELS = (0.25, 1.75, 0.75)  # In that unit: other columns, the last action, earlier ones. (the same)
 SLIGHT = 0.2  # The level beside a certain finding, where a miss costs more. (stochastic complications)
 MISFIT = 0.02  # The product of the shares that two regressions miss. (stochastic complications)
 

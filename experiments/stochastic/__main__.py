@@ -22,8 +22,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=RESULTS, help="runs found there are not repeated")
     arguments = parser.parse_args()
     study, first, folder = arguments.study, arguments.first, arguments.output
-    if first is None:  # The complications were developed on all seeds below 2000.
-        first = 2000 if study == "complications" else 0
+    if first is None:  # The complications were developed on seeds below 3000.
+        first = 3000 if study == "complications" else 0
     folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     file, earlier = folder / f"{study}.csv", folder / "repeats_b8193dc.csv"

@@ -11,7 +11,7 @@ import numpy as np
 import offline_rl
 from experiments.trust.actors import dope_actor, zoo_actor
 from offline_rl.config.composing import compose
-from offline_rl.data.transitions import Dataset, Origin
+from offline_rl.data.dataset import Dataset, Origin
 from offline_rl.files import staged, workspace
 from offline_rl.fitting import fit
 from offline_rl.policies.base import Policy

@@ -8,7 +8,8 @@ import numpy as np
 from offline_rl.assessment import ranking
 from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.result import Result
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.dataset import Dataset
+from offline_rl.data.transitions import Transitions
 
 VERDICTS = {
     "reliable": "this estimate is reliable",

@@ -22,7 +22,7 @@ from offline_rl.errors import InputError, Interrupted, InvalidCombination
 from offline_rl.secrets import redacted
 
 if TYPE_CHECKING:
-    from offline_rl.data.transitions import Dataset
+    from offline_rl.data.dataset import Dataset
     from offline_rl.policies.base import Policy
 
 

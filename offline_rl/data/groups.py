@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from offline_rl.data import dates, field_reader
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.identifiers import refuse_identifiers
 from offline_rl.data.observed import sheet_for
 from offline_rl.data.sheet import Sheet
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError
 
 MOST_GROUPS, RANGES = 12, 4

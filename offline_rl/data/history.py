@@ -1,4 +1,4 @@
-"""Adds terms to the states of a log, and finds their values in the rows of a table."""
+"""Adds terms to the states of a log."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,13 +7,11 @@ import numpy as np
 
 from offline_rl.arrays import Array
 from offline_rl.data.circumstances import Circumstances
-from offline_rl.data.dates import DAY
-from offline_rl.data.field_reader import numbers_or_blanks
-from offline_rl.data.fields import spans
-from offline_rl.data.sheet import Sheet, key
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.spaces import Labels, Situations, Space, Vectors, extended, positions
+from offline_rl.data.term_values import coded, column_index, column_names, observed_values
 from offline_rl.data.terms import Term, positions_in_episodes
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError
 
 FEW_VALUES = 12
@@ -31,7 +29,7 @@ class Past:
             self._firsts, self._copies = np.flatnonzero(new), np.cumsum(new) - 1
             data = _unpooled(data, self._firsts)
         self.data = data
-        follows = (np.diff(data.episode) == 0) & (np.diff(data.source) == 1)
+        follows = data.continued[:-1] & (np.diff(data.source) == 1)
         if data.starts_supplied:  # Its rows need not chain.
             space = data.observation_space
             now, promised = (_observed(space, each) for each in (data.obs[1:], data.next_obs[:-1]))
@@ -45,7 +43,7 @@ class Past:
             common = actions.raw(np.argsort(-data.action_shares, kind="stable")[:most_levels])
             yield Term("action", actions.name or "action", 1, levels=tuple(common.tolist()))
         else:
-            yield from (self.fitted(Term("action", name, 1)) for name in _names(actions, "action"))
+            yield from (self.fitted(Term("action", name, 1)) for name in column_names(actions, "action"))
         yield self.fitted(Term("reward", self._circumstances.reward_column, 1))
         if isinstance(space, Labels):
             labels, counts = np.unique(_observed(space, data.obs), return_counts=True)
@@ -53,7 +51,7 @@ class Past:
             yield Term("obs", space.name or "state", 1, levels=tuple(common.tolist()))
             return
         texts = {field.name: field.levels[:most_levels] for field in space.fields if field.kind == "text"}
-        for name in _names(space, "obs"):
+        for name in column_names(space, "obs"):
             yield (
                 Term("obs", name, 1, levels=texts[name])
                 if texts.get(name)
@@ -90,12 +88,12 @@ class Past:
             )
         if term.role == "reward":
             blank = self._circumstances.blanks.get(self._circumstances.reward_column)
-            return _coded(
+            return coded(
                 term, data.rewards if blank is None else np.where(blank[data.source], np.nan, data.rewards)
             )
         if isinstance(data.action_space, Labels):
             return np.asarray(positions(data.action_space.labels, term.levels)[data.actions])
-        return _coded(term, data.actions[:, _index(term, _names(data.action_space, "action"))])
+        return coded(term, data.actions[:, column_index(term, column_names(data.action_space, "action"))])
 
     def columns(self, terms: Sequence[Term]) -> tuple[Array, Array]:
         """At the states and at the next states of the log as it was given."""
@@ -172,79 +170,19 @@ def with_terms(dataset: Dataset, terms: Sequence[Term]) -> Dataset:
     # After a missing row, what went before is not known.
     depth = max(term.lag for term in terms)
     whole = past.repeated((past.position >= depth) | (past.position == past.data.steps))
-    weights = data.weights * whole if whole.mean() > 0.5 else data.weights
+    if not (weights := data.weights * whole).any():
+        raise InputError(f"No row of the log follows the {depth} that its history needs.")
     data = replace(
         data, observation_space=space, obs=states[0], next_obs=states[1], starts=states[2], weights=weights
     )
+    if unknown := len(np.unique(data.source[~whole])):
+        dataset = dataset.noted(
+            f"{unknown:,} rows count for nothing, since the rows before them are missing."
+        )
     return replace(dataset, transitions=data)
-
-
-def observed_values(term: Term, space: Space, states: Array) -> Array:
-    """``states`` are labels, or else vectors as ``space`` stores them."""
-    if isinstance(space, Labels):
-        return positions(states.tolist(), term.levels)
-    if not space.fields:
-        return _coded(term, states[:, _index(term, _names(space, "obs"))])
-    field, span = spans(space.fields)[_index(term, [each.name for each in space.fields])]
-    if field.kind != "text":
-        return _coded(term, field.numbers(states[:, span]))
-    codes = states[:, span.start].astype(int).clip(-1, len(field.levels))
-    return np.asarray(np.append(positions(field.levels, term.levels), -1)[codes])
-
-
-def in_table(sheet: Sheet, space: Space, states: Array) -> tuple[dict[Term, Array], Array | None]:
-    """Each term at each row, and how many rows of its episode come before each."""
-    context, found = space.context, {}
-    for term in (each for each in context.terms if not each.is_past):
-        if term.role != "time" or sheet.find(term.column):
-            column = sheet.require(term.column, f"The policy goes by its {term.role}.")
-            times = sheet.times(column, np.ones(len(sheet), dtype=bool)) / (
-                DAY if sheet.holds_dates(column) else 1
-            )
-            found[term] = term.at_time(np.where(np.isinf(times), term.span[1], times))
-    if not (terms := [term for term in context.terms if term.is_past]):
-        return found, None
-    advice = "The policy goes by each episode's rows so far, and only the latest may lack an action."
-    ids = sheet.find(context.episode_column or "episode") or sheet.find("episode")
-    episode = sheet.factorized(ids or sheet.require(context.episode_column or "episode", advice))[0]
-    step = sheet.find(context.order_column or "step")
-    rows = np.lexsort((sheet.times(step, np.zeros(len(sheet), dtype=bool)), episode) if step else (episode,))
-    position, back = positions_in_episodes(np.append(False, np.diff(episode[rows]) == 0)), rows.argsort()
-    earlier = np.append(position[1:] > 0, False)[back]
-    for term in terms:
-        if term.role == "obs":
-            values = observed_values(term, space, states)
-        else:
-            column = sheet.require(term.column, advice)
-            if term.role == "action" and (lacking := earlier & sheet.blank(column)).any():
-                sheet.refuse(column, lacking, "only an episode's latest row may lack an action")
-            values = _read(term, sheet, column)
-        found[term] = term.over(values[rows], position)[0][back]
-    return found, position[back]
-
-
-def _read(term: Term, sheet: Sheet, column: str) -> Array:
-    if term.role == "reward" or not term.levels:
-        return _coded(term, numbers_or_blanks(sheet, column))
-    labels, (codes,) = sheet.labels(column)
-    return np.asarray(np.append(positions(labels.labels, term.levels), -1)[codes])
-
-
-def _coded(term: Term, numbers: Array) -> Array:
-    return positions(numbers.tolist(), term.levels) if term.levels else np.asarray(numbers, dtype=float)
 
 
 def _observed(space: Space, stored: Array) -> Array:
     if isinstance(space, Vectors):
         return stored[:, : space.observed]
     return np.asarray(space.table[stored, 0]) if isinstance(space, Situations) else stored
-
-
-def _names(space: Vectors, stem: str) -> Sequence[str]:
-    return space.names or [f"{stem}_{column}" for column in range(space.observed)]
-
-
-def _index(term: Term, names: Sequence[str]) -> int:
-    if key(term.column) not in (keys := list(map(key, names))):
-        raise InputError(f"The policy goes by {term.name}, and the log has no column {term.column}.")
-    return keys.index(key(term.column))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from offline_rl.arrays import Array, divide
-from offline_rl.data import field_reader, history
+from offline_rl.data import field_reader, term_values
 from offline_rl.data.allowed import allowed_columns, refuse_misspelt
 from offline_rl.data.sheet import BLANK, Layout, Sheet, key
 from offline_rl.data.spaces import Label, Labels, Situations, Space, Vectors, positions
@@ -59,7 +59,7 @@ class Observed:
         seen.allowed = {action: sheet.flags(name) for action, name in columns.items()}
         if context.terms:
             states = seen._numbers(space, "The policy") if isinstance(space, Vectors) else seen.values
-            seen.terms, seen.position = history.in_table(sheet, space, states)
+            seen.terms, seen.position = term_values.in_table(sheet, space, states)
         position = seen.position
         if context.horizon:
             seen.stage = _stages(sheet, space, position) if stage is None else np.full(len(sheet), stage)

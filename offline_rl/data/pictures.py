@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from offline_rl.data import limits
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.spaces import Vectors
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InvalidCombination
 
 SMALLEST_SIDE = 8

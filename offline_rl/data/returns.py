@@ -8,9 +8,9 @@ from offline_rl.data.transitions import Transitions
 
 
 def returns_to_go(data: Transitions, gamma: float) -> Array:
-    """By row. An episode that was cut off is taken to go on at its own mean reward."""
-    last, rewards = data.last_rows, data.rewards.copy()
-    rate = episode_returns(data) / np.bincount(data.episode)
+    """By row. An episode that is cut off, or has a gap, is taken to go on at its own mean reward."""
+    last, rewards = data.last_rows if data.pooled else ~data.continued, data.rewards.copy()
+    rate = (episode_returns(data) / np.bincount(data.episode))[data.episode[last]]
     rewards[last] += ~data.terminated[last] * gamma * rate * data.horizon(gamma)
     bands = np.stack([np.roll(-gamma * data.continued, 1), np.ones(len(data))])
     return np.asarray(linalg.solve_banded((0, 1), bands, rewards))

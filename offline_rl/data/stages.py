@@ -7,10 +7,11 @@ import numpy as np
 
 from offline_rl.arrays import Array, chunks, divide
 from offline_rl.data.account import CUT_OFF
+from offline_rl.data.dataset import Dataset, Timeline
 from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Context, Labels, Space, extended
 from offline_rl.data.stationarity import is_stationary
-from offline_rl.data.transitions import Dataset, Timeline, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, InvalidCombination
 
 POOLED_LABELS, POOLED_VECTORS = 5_000_000, 200_000
@@ -119,6 +120,7 @@ def _with_last_rows(dataset: Dataset) -> tuple[Dataset, Array]:
         terminated=added(data.terminated, np.array(False)),
         episode=episode,
         rows=added(data.source, data.source[before] + 1),
+        after_gap=None if data.after_gap is None else added(data.after_gap, np.array(False)),
         weights=added(data.weights, data.weights[before]),
         propensities=None if chances is None or dropped.chances is None else added(chances, dropped.chances),
         outcomes=all_added(data.outcomes, dropped.outcomes),
@@ -200,8 +202,9 @@ def _staged(
     context: Context,
     pooled: bool,
 ) -> Dataset:
-    data, last = dataset.transitions, (context.horizon or 1) - 1
-    parts = [(data.obs[rows], stage), (data.next_obs[rows], np.minimum(stage + 1, last))]
+    data = replace(dataset.transitions, **dataset.transitions.by_row(rows))
+    last = (context.horizon or 1) - 1
+    parts = [(data.obs, stage), (data.next_obs, np.minimum(stage + 1, last))]
     space, (obs, next_obs, starts) = _with_stages(source, context, parts)
     staged = replace(
         data,
@@ -209,14 +212,8 @@ def _staged(
         obs=obs,
         next_obs=next_obs,
         starts=starts,
-        actions=data.actions[rows],
-        rewards=data.rewards[rows],
-        terminated=data.terminated[rows] | (stage == last),
-        episode=data.episode[rows],
-        rows=data.source[rows],
+        terminated=data.terminated | (stage == last),
         weights=weights,
-        propensities=None if data.propensities is None else data.propensities[rows],
-        outcomes={name: values[rows] for name, values in (data.outcomes or {}).items()},
         pooled=pooled,
     )
     extra = {name: values[rows] for name, values in dataset.extra_columns.items()}

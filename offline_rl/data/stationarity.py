@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import special
 
 from offline_rl.arrays import Array, divide, subsample
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.likeness import features, standardised
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.transitions import Transitions
 
 SIGNIFICANT = 1e-3
 MOST_STAGES, SAMPLE, FEWEST_ROWS, MOST_TARGETS = 64, 10_000, 100, 4

@@ -1,22 +1,19 @@
 """The validated log that every reader ends in and every algorithm starts from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from offline_rl.arrays import Array
-from offline_rl.data.account import Account
-from offline_rl.data.circumstances import Circumstances
 from offline_rl.data.spaces import Labels, Space, space_to_json
 from offline_rl.digests import digest
-from offline_rl.errors import InputError, Warning
+from offline_rl.errors import InputError
 
 ROW_FIELDS = ("obs", "actions", "rewards", "next_obs", "terminated", "episode", "weights")
-OPTIONAL_ROW_FIELDS = ("propensities", "rows", "recorded", "own_weights")
+OPTIONAL_ROW_FIELDS = ("propensities", "rows", "after_gap", "recorded", "own_weights")
 START_FIELDS = ("starts", "start_weights", "start_episode")
 SUPPLIED = -1
 """The ``start_episode`` of a start state that heads no whole episode, which no resampling touches."""
@@ -50,12 +47,16 @@ class Transitions:
     """Whether each logged step stands at several stages, so that no row follows another."""
     rows: Array | None = None
     """Where each stood among the reader's rows, unless that is where it stands."""
+    after_gap: Array | None = None
+    """Whether the step before each is missing from its episode, if any is."""
     clusters: Array | None = None
     """By episode, the unit that was sampled or randomised."""
     lasting_cause: bool = False
     """Whether earlier rewards or states tell of something unlogged, which no history wholly stands for."""
     recorded: Array | None = None
     """Where some rewards were blank: the log's own, with NaN. ``rewards`` then make up for those."""
+    outcome_records: dict[str, Array] | None = None
+    """For each outcome with blanks, what ``with_blank_rewards`` takes."""
     own_weights: Array | None = None
     """Where episodes drop out: the weights before the rows that go on stood in for the last ones."""
 
@@ -111,7 +112,8 @@ class Transitions:
     @property
     def continued(self) -> Array:
         """Whether the row after each is the next step of its episode."""
-        return np.append((np.diff(self.episode) == 0) & (not self.pooled), False)
+        unbroken = True if self.after_gap is None else ~self.after_gap[1:]
+        return np.append((np.diff(self.episode) == 0) & unbroken & (not self.pooled), False)
 
     @cached_property
     def mass(self) -> Array:
@@ -123,6 +125,11 @@ class Transitions:
     def start_mass(self) -> Array:
         mass: Array = self.start_weights / self.start_weights.sum()
         return mass
+
+    @property
+    def cells(self) -> Array:
+        """On a table, a number for each row's pair."""
+        return np.unique(self.obs * self.action_space.size + self.actions, return_inverse=True)[1]
 
     @cached_property
     def action_shares(self) -> Array:
@@ -213,6 +220,16 @@ class Transitions:
             return min(low, forever[0]), max(high, forever[1])
         return forever[0], forever[1]
 
+    def with_blank_rewards(self, rewards: Array, record: Array) -> "Transitions":
+        """``record`` has a column for ``recorded``, and one that is 0 where nothing makes up for a blank."""
+        return replace(self, rewards=rewards, recorded=record[:, 0], weights=self.weights * record[:, 1])
+
+    def rewarded_by(self, outcome: str) -> "Transitions":
+        values, record = (self.outcomes or {})[outcome], (self.outcome_records or {}).get(outcome)
+        if record is None:
+            return replace(self, rewards=values, recorded=None)
+        return self.with_blank_rewards(values, record)
+
     def reweighted(self, rows: Array, starts: Array) -> "Transitions":
         own = None if self.own_weights is None else self.own_weights * rows
         return replace(
@@ -222,7 +239,7 @@ class Transitions:
     def select(self, keep: Array) -> "Transitions":
         """The episodes for which the boolean array ``keep`` is true."""
         starts = (self.start_episode == SUPPLIED) | keep[self.start_episode]
-        changes = self._by_row(keep[self.episode]) | {
+        changes = self.by_row(keep[self.episode]) | {
             name: getattr(self, name)[starts] for name in START_FIELDS
         }
         renumbered = np.cumsum(keep) - 1
@@ -235,129 +252,21 @@ class Transitions:
     def at(self, rows: Array) -> "Transitions":
         """These rows in this order, and the starts of their episodes."""
         kept = np.bincount(self.episode[rows], minlength=self.episodes) > 0
-        data = replace(self, **self._by_row(rows))
+        data = replace(self, **self.by_row(rows))
         return data if kept.all() else data.select(kept)
 
-    def _by_row(self, rows: Array) -> dict[str, Any]:
+    def by_row(self, rows: Array) -> dict[str, Any]:
+        """The fields that go by row, at these rows."""
         arrays = {name: getattr(self, name) for name in (*ROW_FIELDS, *OPTIONAL_ROW_FIELDS)} | {
             "rows": self.source
         }
         changes = {name: values[rows] for name, values in arrays.items() if values is not None}
-        return changes | {"outcomes": {name: values[rows] for name, values in (self.outcomes or {}).items()}}
+        return changes | {
+            group: {name: values[rows] for name, values in (getattr(self, group) or {}).items()}
+            for group in ("outcomes", "outcome_records")
+        }
 
     def with_starts(self, starts: Array, weights: Array) -> "Transitions":
         return replace(
             self, starts=starts, start_weights=weights, start_episode=np.full(len(starts), SUPPLIED)
         )
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where true values can come from. Only assessment and data collection read it."""
-
-    task: str | None = None
-    task_options: dict[str, int] = field(default_factory=dict)
-    env_id: str | None = None
-    env_kwargs: dict[str, object] = field(default_factory=dict)
-    time_limit: int | None = None
-    reference_scores: tuple[float, float] | None = None
-    reference_steps: int | None = None
-    """The length of the episodes that those scores are for, where it is known."""
-    scores_given: bool = False
-    """Whether the user gave those scores, which then hold over any others."""
-    requirements: tuple[str, ...] = ()
-    """The packages that made the log, such as ``mujoco==3.2.3``."""
-    env_given: bool = False
-    """Whether the user named the environment, which then judges in the place of any task."""
-    same_starts: bool = True
-    """Whether the environment starts its episodes as the log does."""
-    own_task: Any = None
-    """A user's ``GymTask``."""
-    version: str = ""
-    """A digest of that task's code."""
-
-    @property
-    def description(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key != "own_task"}
-
-
-class LastRows(NamedTuple):
-    """The rows that closed these episodes, and were dropped for lack of a next state."""
-
-    episodes: Array
-    actions: Array
-    rewards: Array
-    chances: Array | None
-    outcomes: dict[str, Array]
-    extra_columns: dict[str, Array]
-
-
-class Timeline(NamedTuple):
-    """For a log with missing rows, in which a row's position in its episode is not its stage."""
-
-    stage: Array
-    weights: Array
-    """As the file has them."""
-    cut_off: Array
-    """By stage, the weight of the rows that were dropped for lack of a next state."""
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """A log, with what its reader learned about it."""
-
-    name: str
-    transitions: Transitions
-    returns: Array
-    """Each episode's undiscounted return, counting any cut-off row that had to be dropped."""
-    notes: tuple[str, ...] = ()
-    origin: Origin = field(default_factory=Origin)
-    extra_columns: dict[str, Array] = field(default_factory=dict)
-    locate: Callable[[int], str] = "transition {}".format
-    """Where in its file a transition stands, for messages."""
-    warnings: tuple[Warning, ...] = ()
-    """Reasons to doubt that the log was read as it was meant."""
-    last_rows: LastRows | None = None
-    first_rows: pd.DataFrame | None = None
-    """Every column of a table, at each episode's start."""
-    step_values: tuple[str, tuple[float, ...]] | None = None
-    """The step's column and its value at each stage, where all episodes count alike."""
-    stages: int | None = None
-    """The horizon that the file itself implies."""
-    as_read: tuple[int, int] | None = None
-    account: Account | None = None
-    timeline: Timeline | None = None
-    circumstances: Circumstances = field(default_factory=Circumstances)
-    history: int | None = None
-    """How many earlier rows the user wants in the state. None lets the log decide."""
-    checks: tuple[str, ...] = ()
-    """Those of the log that it has passed."""
-    corrections: tuple[str, ...] = ()
-    """The notes on what was done where it failed one."""
-    declared: frozenset[str] = frozenset()
-    """The keys of the columns whose values may be stored, whatever they look like."""
-
-    @property
-    def accounted(self) -> Account:
-        return self.account or Account(len(self.transitions), self.transitions.episodes)
-
-    def noted(self, note: str) -> "Dataset":
-        return replace(self, notes=(*self.notes, note))
-
-    def corrected(self, note: str) -> "Dataset":
-        return replace(self.noted(note), corrections=(*self.corrections, note))
-
-    def doubted(self, code: str, message: str) -> "Dataset":
-        return replace(self, warnings=(*self.warnings, Warning(code, message)))
-
-    def passed(self, check: str) -> "Dataset":
-        return replace(self, checks=(*self.checks, check))
-
-    def with_account(self, account: Account) -> "Dataset":
-        others = (note for note in self.notes if note not in self.accounted.notes)
-        return replace(self, account=account, notes=(*account.notes, *others))
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        """The transitions, and the terminated ones, before any horizon."""
-        return self.as_read or (len(self.transitions), int(self.transitions.terminated.sum()))

@@ -64,8 +64,7 @@ def is_deterministic(problem: Problem) -> bool:
     if data.pooled:  # Its copies would pass for repeats.
         return False
     if data.finite:
-        pairs = data.obs * data.action_space.size + data.actions
-        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        _, first, pair = np.unique(data.cells, return_index=True, return_inverse=True)
         outcomes = (data.rewards, np.where(data.terminated, -1, data.next_obs))
         return 2 * len(first) <= len(data) and all((each == each[first][pair]).all() for each in outcomes)
     lead = Auto().panel(problem).lead

@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from offline_rl.arrays import Array, divide
+from offline_rl.arrays import Array, cell_means, divide
 from offline_rl.data.likeness import standardised
 from offline_rl.data.observed import Observed
 from offline_rl.data.transitions import Transitions
-from offline_rl.models.splines.basis import FREE, PairBasis, state_basis
+from offline_rl.models.splines.basis import FREE, pair_basis
 from offline_rl.models.splines.logging_policy import LEAST_PROPENSITY, calibrated
-from offline_rl.models.splines.ridge import Equations, Folds, Terms
-from offline_rl.policies.target import Choice
+from offline_rl.models.splines.ridge import Folds, held_out
 from offline_rl.problem import Problem
 
 
@@ -41,7 +40,7 @@ def with_survivors_weighted(problem: Problem, lost: Array) -> Transitions:
     weights = data.weights * np.where(at_risk, divide(1.0 * ~lost, chances), 1)
     if not data.finite:
         return replace(data, weights=weights, own_weights=data.weights)
-    cells = _cells(data)
+    cells = data.cells
 
     def total(values: Array) -> Array:
         return np.asarray(np.bincount(cells, values * at_risk)[cells])
@@ -72,25 +71,20 @@ def expected(problem: Problem, values: Array, rows: Array, further: Array | None
     if not (weights := data.weights * rows).any():
         return np.full(len(data), data.mass @ values)
     if data.finite:
-        cells, table = _cells(data), np.column_stack([values, further])
-        sums = np.column_stack([np.bincount(cells, weights * each) for each in table.T])
-        means = divide(sums, np.bincount(cells, weights)[:, None])[cells]
+        table = np.column_stack([values, further])
+        means = cell_means(data.cells, table, weights)
         within = (table - means) * np.sqrt(weights)[:, None]
         slopes = np.linalg.lstsq(within[:, 1:], within[:, 0], rcond=1e-6)[0]
         return np.asarray(means[:, 0] + (further - means[:, 1:]) @ slopes)
-    basis = PairBasis(data, problem.encoder, state_basis(problem))
+    basis = pair_basis(problem)
     among = replace(problem.prepared, data=replace(data, weights=weights))
     folds, center = Folds(replace(problem, prepared=among)), np.average(values, weights=weights)
 
-    def terms(own: Array) -> Terms:
-        pairs = basis(data.obs[own], Choice(data.actions[own, None], np.ones((len(own), 1))))
-        return Terms(np.hstack([pairs, further[own]], dtype=np.float32), None, values[own, None] - center)
+    def features(own: Array) -> Array:
+        return np.hstack([basis.at_logged(own), further[own]], dtype=np.float32)
 
-    equations = Equations(folds, np.append(basis.groups, np.full(further.shape[1], FREE)), terms)
-    slopes, found = equations.values(equations.ridge()), np.empty(len(data))
-    for fold, own in folds.parts():
-        found[own] = terms(own).features @ slopes[fold, :, 0]
-    return np.asarray(found + center)
+    groups = np.append(basis.groups, np.full(further.shape[1], FREE))
+    return np.asarray(held_out(folds, groups, features, values[:, None] - center)[:, 0] + center)
 
 
 def _chance(problem: Problem, kept: Array, at_risk: Array, further: Array) -> Array:
@@ -102,7 +96,3 @@ def _chance(problem: Problem, kept: Array, at_risk: Array, further: Array) -> Ar
     chances = np.ones(len(data))
     chances[at_risk] = calibrated(scores[at_risk], kept[at_risk], data.mass[at_risk])
     return chances.clip(LEAST_PROPENSITY)
-
-
-def _cells(data: Transitions) -> Array:
-    return np.unique(data.obs * data.action_space.size + data.actions, return_inverse=True)[1]

@@ -11,10 +11,10 @@ from scipy.spatial import KDTree
 
 from offline_rl.arrays import Array, divide
 from offline_rl.data.cells import as_label
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.observed import Observed
 from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Label, Labels, Space, positions
-from offline_rl.data.transitions import Dataset
 from offline_rl.digests import digest
 from offline_rl.errors import InputError
 from offline_rl.policies.base import Policy, SpacePolicy

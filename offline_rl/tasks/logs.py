@@ -10,13 +10,14 @@ import numpy as np
 from offline_rl.arrays import Array
 from offline_rl.config.schema import DatasetSpec
 from offline_rl.data import limits
+from offline_rl.data.dataset import Dataset, Origin
 from offline_rl.data.minari_store import folder_of, lock_for, write_minari
 from offline_rl.data.observed import Observed
 from offline_rl.data.read.assemble import assemble
 from offline_rl.data.read.minari_reader import read_minari
 from offline_rl.data.rows import Rows
 from offline_rl.data.spaces import Labels, Space
-from offline_rl.data.transitions import Dataset, Origin, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.digests import digest
 from offline_rl.errors import InputError, blame
 from offline_rl.policies.base import Policy

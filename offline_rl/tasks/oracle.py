@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from offline_rl.config.schema import Spec
-from offline_rl.data.transitions import Dataset
+from offline_rl.data.dataset import Dataset
 from offline_rl.errors import InputError
 from offline_rl.policies.base import Policy
 from offline_rl.progress import Observer, curve_due

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from offline_rl.config.schema import DatasetSpec
 from offline_rl.data import limits
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.minari_store import folder_of, lock_for, write_minari
 from offline_rl.data.read.flat_arrays import from_arrays
 from offline_rl.data.read.minari_reader import read_minari
-from offline_rl.data.transitions import Dataset, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.digests import digest
 from offline_rl.errors import InputError, blame
 from offline_rl.files import existing

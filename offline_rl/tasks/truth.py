@@ -12,9 +12,9 @@ import gymnasium
 import numpy as np
 
 from offline_rl.arrays import Array
+from offline_rl.data.dataset import Dataset, Origin
 from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Vectors
-from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.digests import digest
 from offline_rl.errors import InputError, blame
 from offline_rl.files import read_json, workspace, write_json

@@ -13,7 +13,7 @@ from offline_rl.config.composing import as_values
 from offline_rl.config.keys import flatten
 from offline_rl.config.schema import Spec
 from offline_rl.config.targets import TARGET, path_of
-from offline_rl.data.transitions import Dataset
+from offline_rl.data.dataset import Dataset
 from offline_rl.digests import code_version, digest, digest_files
 from offline_rl.policies.base import Policy
 from offline_rl.secrets import is_secret, redacted_value

@@ -38,6 +38,16 @@ def test_without_a_horizon_and_with_pooled_stages():
     assert holds(pooled.interval, 6 + 9 * 4.5)
 
 
+def test_rows_whose_past_is_missing_do_not_pass_for_first_rows():
+    frame = fatigue(6000).assign(next_place="home", place="home")
+    kept = (frame.step == 0) | (np.random.default_rng(0).random(len(frame)) < 0.3)
+    columns = {"state": "place", "next_state": "next_place"}
+    log = load_dataset(frame[kept], columns=columns, gaps="missing", history=2)
+    result = evaluate(log, always(0), gamma=0.5)
+    assert "since the rows before them are missing" in " ".join(result.notes)
+    assert result.estimate == pytest.approx(10, abs=0.3)
+
+
 def test_a_history_that_is_fixed_too_short_gets_no_answer():
     result = evaluate(load_dataset(fatigue(), columns=STATES["labels"], history=0), always(1), **SIX)
     assert (result.verdict["code"], codes(result), result.interval) == ("cannot_answer", {"not_markov"}, None)

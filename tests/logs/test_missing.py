@@ -89,6 +89,16 @@ def test_no_answer_rests_on_outcomes_that_are_never_recorded(columns):
     assert holds(evaluate(log, always(0)).interval, 1)
 
 
+@pytest.mark.parametrize("columns", [{"obs": ["frail", "x"]}, {"state": "frail"}])
+def test_nor_does_that_of_a_further_outcome(columns):
+    frame = frail()
+    frame = frame.assign(reward=frame.reward.fillna(0).to_numpy()[::-1], score=frame.reward.mask(frame.frail & (frame.action == 1)))
+    columns = columns | {"outcomes": ["score"]}
+    log = load_dataset(frame, columns=columns)
+    assert evaluate(log, always(1)).outcomes[0]["verdict"] == "cannot_answer"
+    assert holds(evaluate(log, always(0)).outcomes[0]["interval"], 1)
+
+
 def test_a_blank_that_may_mean_0_is_asked_about():
     rng = np.random.default_rng(0)
     spend = np.where(rng.random(500) < 0.7, rng.exponential(30, 500), np.nan)

@@ -8,11 +8,12 @@ import pandas as pd
 from offline_rl.arrays import Array
 from offline_rl.data import limits
 from offline_rl.data.account import CUT_OFF, Account
+from offline_rl.data.dataset import Dataset, LastRows, Timeline
 from offline_rl.data.read.corrections import stand_ins, survivor_weights, tamed
 from offline_rl.data.read.structure import Reading, read_structure
 from offline_rl.data.rows import Rows, first_rows
 from offline_rl.data.spaces import Labels, Space, Vectors
-from offline_rl.data.transitions import Dataset, LastRows, Timeline, Transitions
+from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError
 
 
@@ -62,6 +63,7 @@ def assemble(name: str, rows: Rows) -> Dataset:
     episode = np.cumsum(begins) - 1
     kept_obs, actions = obs[kept], actions[kept]
     start_weights = weights[kept][begins]
+    after_gap = ~np.append(False, (reading.followed & keep)[:-1])[kept] & ~begins
     if marked is None and (gone := firsts[cut_off[firsts]]).size:
         start_weights = stand_ins(
             name, rows.observation_space, (kept_obs[begins], start_weights), (obs[gone], weights[gone])
@@ -82,6 +84,7 @@ def assemble(name: str, rows: Rows) -> Dataset:
         propensities=None if rows.propensities is None else rows.propensities[kept],
         outcomes={column: values[kept] for column, values in rows.outcomes.items()},
         rows=None if keep.all() else np.flatnonzero(keep),
+        after_gap=after_gap if after_gap.any() else None,
     )
     if marked is not None and marked.any():
         transitions = transitions.with_starts(obs[marked], weights[marked])

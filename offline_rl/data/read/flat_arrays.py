@@ -10,13 +10,13 @@ import pandas as pd
 from offline_rl.arrays import Array, as_floats
 from offline_rl.config.schema import ColumnsSpec
 from offline_rl.data import limits
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.pictures import picture_space
 from offline_rl.data.read.assemble import assemble
 from offline_rl.data.read.episodes import breaks_in_chain
 from offline_rl.data.rows import Evidence, Rows, episodes_from_ends
 from offline_rl.data.sheet import key
 from offline_rl.data.spaces import Labels, Space, Vectors
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError, blame
 
 SUFFIXES = (".h5", ".hdf5", ".npz")

@@ -9,6 +9,7 @@ import numpy as np
 from offline_rl.arrays import Array
 from offline_rl.config.schema import DatasetSpec
 from offline_rl.data.allowed import with_allowed
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.field_reader import refuse_free_text
 from offline_rl.data.identifiers import PERSONAL, refuse_identifiers
 from offline_rl.data.read.assemble import assemble
@@ -25,7 +26,6 @@ from offline_rl.data.read.wide import lengthen
 from offline_rl.data.rows import Evidence, Rows
 from offline_rl.data.sheet import Sheet, key
 from offline_rl.data.spaces import Labels, Space, Vectors
-from offline_rl.data.transitions import Dataset
 from offline_rl.errors import InputError
 
 VAGUE_END_FLAGS = ("done", "dones", "terminal", "terminals", "terminations", "is_terminal")

@@ -15,11 +15,11 @@ from minari.serialization import deserialize_space
 
 from offline_rl.arrays import Array
 from offline_rl.data import limits
+from offline_rl.data.dataset import Dataset, Origin
 from offline_rl.data.gym_spaces import actions_from_gym, flatten, from_gym
 from offline_rl.data.read.assemble import assemble
 from offline_rl.data.rows import Evidence, Rows, after_first
 from offline_rl.data.spaces import Labels
-from offline_rl.data.transitions import Dataset, Origin
 from offline_rl.digests import digest, digest_files
 from offline_rl.errors import InputError, blame
 from offline_rl.files import staged, workspace

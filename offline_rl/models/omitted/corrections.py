@@ -8,10 +8,10 @@ import numpy as np
 from offline_rl.config.schema import Spec
 from offline_rl.data.blocks import dealt
 from offline_rl.data.circumstances import Grouping
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.history import Past, with_terms
 from offline_rl.data.spaces import Labels
 from offline_rl.data.terms import Term
-from offline_rl.data.transitions import Dataset
 from offline_rl.models.dynamics.predictability import has_predictable_steps
 from offline_rl.models.omitted import clusters
 from offline_rl.models.omitted.clocks import confounding_times

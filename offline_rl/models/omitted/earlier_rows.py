@@ -13,7 +13,7 @@ from offline_rl.data.likeness import standardised
 from offline_rl.data.returns import returns_to_go
 from offline_rl.data.terms import Term
 from offline_rl.models.omitted.errors import Errors, Left, without
-from offline_rl.thresholds import BY_CHANCE, SLIGHT
+from offline_rl.thresholds import BY_CHANCE, HISTORY_LEVELS, SLIGHT
 
 LAGS, MOST_LEVELS, MOST_TESTED, MOST_OBSERVED, MOST_AVERAGED, MOST_AT_ONCE = 3, 32, 8, 24, 6, 5
 RATES = (1 / 4, 1 / 16)
@@ -65,7 +65,7 @@ def _mostly_first(count: int) -> Array:
 def _levels(candidates: list[Term], owner: Array) -> Array:
     """Of each column's test. A new policy changes the actions most, so those are tested most keenly."""
     kinds = np.array([min(term.lag, 2) * (term.role == "action") for term in candidates])[owner]
-    return np.asarray(BY_CHANCE * np.array([0.5, 3, 1.5])[kinds] / np.bincount(kinds)[kinds])
+    return np.asarray(BY_CHANCE * np.array(HISTORY_LEVELS)[kinds] / np.bincount(kinds)[kinds])
 
 
 def _candidates(past: Past) -> Iterator[Term]:

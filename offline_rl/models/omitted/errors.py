@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from offline_rl.arrays import Array, chunks, divide
+from offline_rl.arrays import Array, cell_means, chunks, divide
 from offline_rl.data.likeness import standardised
 from offline_rl.data.returns import returns_to_go
 from offline_rl.models.splines.basis import FREE, MOST_CONTRASTED, state_basis
-from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
+from offline_rl.models.splines.ridge import CHUNK, Folds, held_out
 from offline_rl.problem import Problem
 from offline_rl.thresholds import MISFIT
 
@@ -85,9 +85,7 @@ class Errors:
     def less_actions(self, found: Left) -> Left:
         data = self._problem.data
         if data.finite:
-            return Left(
-                _within(data.obs * data.action_space.size + data.actions, found.values), found.explained
-            )
+            return Left(_within(data.cells, found.values), found.explained)
         return Left(without(self._with_actions, found.values), found.explained)
 
     def left(self, values: Array, known: Array) -> Left:
@@ -98,7 +96,7 @@ class Errors:
             kinds.setdefault(np.packbits(rows).tobytes(), []).append(column)
         left = np.zeros(values.shape)
         if self._features is None:
-            cells = data.obs * data.action_space.size + data.actions
+            cells = data.cells
             for own in kinds.values():
                 left[:, own] = _within(cells, values[:, own], known[:, own[0]])
             return Left(left, np.zeros(values.shape[1]))
@@ -127,14 +125,9 @@ class Errors:
         return np.asarray(returns - without(self._linear, returns))[:, 0]
 
     def _held_out(self, values: Array) -> Array:
-        features, folds = self._features, Folds(self._problem)
-        assert features is not None
-        groups, single = state_basis(self._problem).groups, values.astype(np.float32)
-        equations = Equations(folds, groups, lambda rows: Terms(features[rows], None, single[rows]))
-        weights, predicted = equations.values(equations.ridge()).astype(np.float32), np.empty(values.shape)
-        for fold, rows in folds.parts():
-            predicted[rows] = features[rows] @ weights[fold]
-        return predicted
+        assert self._features is not None
+        groups = state_basis(self._problem).groups
+        return held_out(Folds(self._problem), groups, self._features.__getitem__, values.astype(np.float32))
 
     def surprise(self, one: Left, other: Left, between: bool = False) -> Array:
         """For each pair of their columns, −log of the chance that they would go together so closely.
@@ -167,6 +160,5 @@ def without(columns: Array, values: Array, rows: Array | None = None) -> Array:
 
 def _within(cells: Array, values: Array, rows: Array | None = None) -> Array:
     """Less each cell's mean among the ``rows``."""
-    cells, rows = np.unique(cells, return_inverse=True)[1], np.ones(len(cells)) if rows is None else rows
-    means = [divide(np.bincount(cells, rows * each), np.bincount(cells, rows)) for each in values.T]
-    return np.asarray((values - np.column_stack(means)[cells]) * rows[:, None])
+    rows = np.ones(len(cells)) if rows is None else rows
+    return np.asarray((values - cell_means(cells, values, rows)) * rows[:, None])

@@ -50,6 +50,12 @@ def state_basis(problem: Problem) -> "StateBasis":
     return problem.cache.once(("state basis", *problem.key), lambda: StateBasis(problem.data, problem.gamma))
 
 
+def pair_basis(problem: Problem) -> "PairBasis":
+    return problem.cache.once(
+        ("pair basis", *problem.key), lambda: PairBasis(problem.data, problem.encoder, state_basis(problem))
+    )
+
+
 class StateBasis:
     """In order: a constant, the columns, splines, rules, products, waves, and the stages.
 
@@ -233,6 +239,9 @@ class PairBasis:
         else:
             codes = choice.weights[:, self._coded]
         return np.asarray((codes - self._mean) / self._spread, np.float32)
+
+    def at_logged(self, rows: Array) -> Array:
+        return self(self._data.obs[rows], Choice(self._data.actions[rows, None], np.ones((len(rows), 1))))
 
     def __call__(self, obs: Array, choice: Choice) -> Array:
         states, codes, stages = self._states(obs), self.codes(choice), self._data.stages or 1

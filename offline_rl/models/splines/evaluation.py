@@ -14,7 +14,7 @@ from offline_rl.data.history import Past
 from offline_rl.estimate import Estimate, Scores
 from offline_rl.models.missing import expected
 from offline_rl.models.splines import logging_policy
-from offline_rl.models.splines.basis import PairBasis, state_basis
+from offline_rl.models.splines.basis import pair_basis, state_basis
 from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
 from offline_rl.models.weights import to_first_order
 from offline_rl.objectives.chain import per_step
@@ -71,13 +71,13 @@ def _fitted_q(problem: Problem) -> tuple[Array, Array, Array, Array]:
     """V at the starts, Q and its error at each row, and the ridge on the state's features."""
     data, folds, states, target = problem.data, Folds(problem), state_basis(problem), problem.target
     data.require_endings(problem.gamma)
-    basis = PairBasis(data, problem.encoder, states)
+    basis = pair_basis(problem)
 
     def under_target(obs: Array, choice: Choice) -> Array:
         return basis(obs, on_logged_actions(choice, data, obs)[0])
 
     def terms(rows: Array) -> Terms:
-        logged = basis(data.obs[rows], Choice(data.actions[rows, None], np.ones((len(rows), 1))))
+        logged = basis.at_logged(rows)
         if (following := _following(problem, rows)) is None:
             return Terms(logged, None, data.rewards[rows, None])
         onward = following[1] * under_target(following[0], target.at_next[rows])

@@ -9,7 +9,7 @@ from offline_rl.arrays import Array, chunks, divide
 from offline_rl.data.observed import Observed
 from offline_rl.data.spaces import Labels
 from offline_rl.models.splines.basis import monomials, powers, state_basis
-from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
+from offline_rl.models.splines.ridge import CHUNK, Folds, held_out
 from offline_rl.problem import Problem
 
 FEWEST_MODELLED, MOST_MODELLED, MOST_CELLS = 12, 100, 20_000_000
@@ -69,12 +69,8 @@ class _Usual(NamedTuple):
 
 
 def _regressed(problem: Problem, values: Array) -> Array:
-    folds, basis, obs = Folds(problem), state_basis(problem), problem.data.obs
-    equations = Equations(folds, basis.groups, lambda rows: Terms(basis(obs[rows]), None, 1.0 * values[rows]))
-    weights, predicted = equations.values(equations.ridge()), np.empty(values.shape)
-    for fold, rows in folds.parts():
-        predicted[rows] = basis(obs[rows]) @ weights[fold]
-    return predicted
+    basis, obs = state_basis(problem), problem.data.obs
+    return held_out(Folds(problem), basis.groups, lambda rows: basis(obs[rows]), 1.0 * values)
 
 
 def _learned(problem: Problem) -> Array:

@@ -124,3 +124,12 @@ class Equations:
         for fold, rows in enumerate(self._rows):
             out = float(rows < self._rows.sum())  # A fold that holds every counted row has to stay.
             yield fold, out, self._flow - out * self._flows[fold] + np.diag(ridge)
+
+
+def held_out(folds: Folds, groups: Array, features: Callable[[Array], Array], values: Array) -> Array:
+    """Each column of ``values`` by a ridge regression that never saw the row. ``features`` takes rows."""
+    equations = Equations(folds, groups, lambda rows: Terms(features(rows), None, values[rows]))
+    weights, predicted = equations.values(equations.ridge()).astype(values.dtype), np.empty(values.shape)
+    for fold, rows in folds.parts():
+        predicted[rows] = features(rows) @ weights[fold]
+    return predicted

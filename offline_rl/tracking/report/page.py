@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 
 from offline_rl.assessment.result import Result
-from offline_rl.data.transitions import Dataset
+from offline_rl.data.dataset import Dataset
 from offline_rl.tracking.report import summary
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from offline_rl.assessment.ranking import LOGGING_POLICY
 from offline_rl.assessment.result import Result
+from offline_rl.data.dataset import Dataset
 from offline_rl.data.spaces import Labels, Space
-from offline_rl.data.transitions import Dataset
 
 Rows = list[list[str]]
 EXTRA_ROWS = {
