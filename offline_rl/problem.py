@@ -255,14 +255,15 @@ class Cover(NamedTuple):
 
 
 class Regrets(NamedTuple):
-    """What each action loses against the best in a sample of the states, by a learner's own Q."""
+    """What a policy loses in a sample of the states, by a learner's own Q."""
 
     states: Observed
-    losses: Array
-    """Weighted, so that a policy's sum over them is in units of return."""
+    losses: Callable[[Array], Array]
+    """From its answers at those. They are weighted, so that their sum is in units of return."""
+    scale: float = 1.0
 
     def of(self, policy: Policy) -> float:
-        return float((policy.act(self.states) * self.losses).sum())
+        return self.scale * float(self.losses(policy.act(self.states, np.random.default_rng(0))).sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -123,7 +123,7 @@ class Units:
             logged=logged
             and Estimate(self.value(logged.value), logged.scores and logged.scores * self.scale),
             errors=None if fitted.errors is None else self.scale * fitted.errors,
-            regrets=regrets and regrets._replace(losses=self.scale * regrets.losses),
+            regrets=regrets and regrets._replace(scale=self.scale * regrets.scale),
         )
 
 

@@ -75,11 +75,11 @@ class Complicated(Task):
             episodes, states, earlier = episodes[stays], following[stays], earlier[stays]
         return pd.concat(steps).sort_values(["episode", "step"], ignore_index=True)
 
-    def _returns(self, rule: Rule) -> Array:
+    def _returns(self, rule: Rule, rows: int | None = None) -> Array:
         """Over all the sites that there could be, and with nobody lost."""
         rng, choices = (np.random.default_rng([self.seed, purpose]) for purpose in (4, 5))
         steps = self.length if self.span != "no horizon" else math.ceil(-7 / math.log(self.gamma))
-        count = int(SIMULATED_ROWS * self.rows / min(steps, 1 / max(1 - self.gamma, 1e-9)))
+        count = int((rows or SIMULATED_ROWS * self.rows) / min(steps, 1 / max(1 - self.gamma, 1e-9)))
         states, total, weight = rng.normal(size=(count, self.useful)), np.zeros(count), np.ones(count)
         lasting = np.column_stack([rng.normal(size=(count, 3)), rng.random(count)])
         earlier = np.zeros((count, len(self._echo)))

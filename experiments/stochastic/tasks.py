@@ -109,11 +109,26 @@ class Task:
         target, logged = self._returns(self._target), self._returns(self._logging)
         return {"true_value": float(target.mean()), "true_gain": float((target - logged).mean())}
 
-    def _returns(self, rule: Rule) -> Array:
+    def true_gain(self, policy: Callable[..., Array], rows: int) -> tuple[float, float]:
+        """Of any policy on a log's columns, and the logging policy's value, from so many simulated rows."""
+        rng, stages = np.random.default_rng([self.seed, 8]), iter(range(10**6))
+        idle = np.zeros((0, 0))
+
+        def rule(states: Array, choices: np.random.Generator) -> Array:
+            nonlocal idle
+            fresh = rng.normal(size=(len(states), self.columns - self.useful))
+            stage = next(stages)
+            idle = self._memory * idle + np.sqrt(1 - self._memory**2) * fresh if stage else fresh
+            return policy(self._shown(np.hstack([states, idle])), choices, *[stage] * bool(self.horizon))
+
+        own, logged = self._returns(rule, rows), self._returns(self._logging, rows)
+        return float((own - logged).mean()), float(logged.mean())
+
+    def _returns(self, rule: Rule, rows: int | None = None) -> Array:
         """Both policies meet the same starts and shocks. An ending weights a path, and does not stop it."""
         rng, choices = (np.random.default_rng([self.seed, purpose]) for purpose in (4, 5))
         steps = self.length if self.span != "no horizon" else math.ceil(-7 / math.log(self.gamma))
-        count = int(SIMULATED_ROWS * self.rows / min(steps, 1 / max(1 - self.gamma, 1e-9)))
+        count = int((rows or SIMULATED_ROWS * self.rows) / min(steps, 1 / max(1 - self.gamma, 1e-9)))
         states, total, weight = rng.normal(size=(count, self.useful)), np.zeros(count), np.ones(count)
         for _ in range(steps):
             actions = self._taken(rule(states, choices), rng)

@@ -109,7 +109,9 @@ def _models(spec: Spec, finite: bool, suited: Sequence[str]) -> list[str]:
         return [spec.model.name]
     if finite and "table" in routes:
         return ["mlp" if spec.network and "mlp" in routes else "table", *["trees"] * ("trees" in routes)]
-    preferred = ["mlp"] if finite else [*suited, "features", "neighbors", "mlp", "trees"]
+    if spec.learns:  # Trees come first, since their policy is saved exactly.
+        suited = [model for model in suited if model != "splines"]
+    preferred = ["mlp"] if finite else [*suited, "features", "neighbors", "mlp", "trees", "splines"]
     if models := [model for model in dict.fromkeys(preferred) if model in routes]:
         return models
     raise InvalidCombination(

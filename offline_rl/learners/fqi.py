@@ -15,31 +15,41 @@ if TYPE_CHECKING:
 
 SUPPORT = 0.1
 """The least chance under the logging policy, as a share of the uniform policy's."""
+TAIL = 0.05
+"""The least share of the logged continuous actions that lie further out."""
 
 
 class Fqi(Learner):
-    routes: ClassVar[Routes] = {"table": EXACT, "trees": EXACT}
+    routes: ClassVar[Routes] = {"table": EXACT, "trees": EXACT, "splines": EXACT}
 
     support: Annotated[float, Field(ge=0, le=1)] | None = None
     depth: Annotated[int, Field(ge=1, le=4)] | None = None
 
     def check(self, route: Route) -> None:
-        if not route.discrete_actions:
+        if not route.discrete_actions and (route.model != "splines" or self.depth):
+            what = "algorithm.depth" if self.depth else f"model={route.model}"
             raise InvalidCombination(
-                f"algorithm={self.name} compares every action, so it needs discrete ones."
+                f"With {what}, algorithm={self.name} compares every action, so it needs discrete ones."
             )
+        if not route.discrete_actions and self.support is not None and not 0 < self.support < 0.5:
+            raise InvalidCombination("With continuous actions, algorithm.support must lie between 0 and 0.5.")
         if self.depth and route.model == "table":
             raise InvalidCombination(
                 "algorithm.depth needs model=trees. A table's policy.csv is its own rule."
             )
 
     def fit(self, problem: Problem) -> Fit:
-        support = SUPPORT / problem.data.action_space.size if self.support is None else self.support
-        if problem.route.model == "trees":
-            from offline_rl.models.trees.learning import iterate_q
+        from offline_rl.models.splines import learning as splines
+        from offline_rl.models.trees import learning as trees
 
-            return iterate_q(problem, support, self.depth)
-        return replace(_on_table(problem, support), settings={"algorithm.support": support})
+        data, model = problem.data, problem.route.model
+        usual = SUPPORT / data.action_space.size if data.discrete_actions else TAIL
+        support = usual if self.support is None else self.support
+        if model == "table":
+            fit = _on_table(problem, support)
+        else:
+            fit = (trees if model == "trees" else splines).iterate_q(problem, support, self.depth)
+        return replace(fit, settings=fit.settings | {"algorithm.support": support})
 
 
 def _on_table(problem: Problem, support: float) -> Fit:

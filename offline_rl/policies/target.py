@@ -31,6 +31,11 @@ class Choice:
     actions: Array
     weights: Array
 
+    @classmethod
+    def of(cls, actions: Array) -> "Choice":
+        """One certain action at each state."""
+        return cls(actions[:, None], np.broadcast_to(np.float32(1), (len(actions), 1)))
+
     def __getitem__(self, rows: Array | slice) -> "Choice":
         return Choice(self.actions[rows], self.weights[rows])
 

@@ -92,7 +92,10 @@ def test_no_answer_rests_on_outcomes_that_are_never_recorded(columns):
 @pytest.mark.parametrize("columns", [{"obs": ["frail", "x"]}, {"state": "frail"}])
 def test_nor_does_that_of_a_further_outcome(columns):
     frame = frail()
-    frame = frame.assign(reward=frame.reward.fillna(0).to_numpy()[::-1], score=frame.reward.mask(frame.frail & (frame.action == 1)))
+    frame = frame.assign(
+        reward=frame.reward.fillna(0).to_numpy()[::-1],
+        score=frame.reward.mask(frame.frail & (frame.action == 1)),
+    )
     columns = columns | {"outcomes": ["score"]}
     log = load_dataset(frame, columns=columns)
     assert evaluate(log, always(1)).outcomes[0]["verdict"] == "cannot_answer"

@@ -29,6 +29,8 @@ KNOTS = (0.5, 0.16, 0.84, 0.33, 0.67)
 MOST_COLUMNS, MOST_CONTRASTS, MOST_CONTRASTED, MOST_EFFECTS, MOST_POWERS = 1000, 320, 8, 200, 35
 FREE = 0
 """The group of features that no ridge shrinks."""
+Expanded = tuple[Array, tuple[Array, Array]]
+"""Some states' features, and two functions of their stages."""
 
 
 def powers(columns: int, degree: int) -> list[tuple[int, ...]]:
@@ -206,7 +208,7 @@ class PairBasis:
             curved = int((kinds == 1).sum()) if data.action_space.size <= 3 else 0
         self._mean, self._spread = np.zeros(len(kinds), np.float32), np.ones(len(kinds), np.float32)
         rows = subsample(len(data), SAMPLE, np.random.default_rng(0))
-        sample = self.codes(Choice(data.actions[rows, None], np.ones((len(rows), 1))))
+        sample = self.codes(Choice.of(data.actions[rows]))
         self._mean = sample.mean(axis=0)
         if not data.discrete_actions:
             self._spread = sample.std(axis=0) + np.float32(1e-6)
@@ -241,12 +243,29 @@ class PairBasis:
         return np.asarray((codes - self._mean) / self._spread, np.float32)
 
     def at_logged(self, rows: Array) -> Array:
-        return self(self._data.obs[rows], Choice(self._data.actions[rows, None], np.ones((len(rows), 1))))
+        return self(self._data.obs[rows], Choice.of(self._data.actions[rows]))
+
+    def expanded(self, obs: Array) -> Expanded:
+        stages = self._data.stages or 1
+        remaining = (stages - 1 - self._states.stage(obs)).astype(np.float32)
+        return self._states(obs), (2 * 0.5**remaining - 1 / stages**0.5, 3 * (remaining / stages - 0.5))
+
+    def split(self, expanded: Expanded, weights: Array) -> tuple[Array, Array]:
+        """The function with these weights, as each state's level and its factors on the ``codes``."""
+        (states, clocks), weights = expanded, weights.astype(np.float32)
+        end = states.shape[1] + len(self._mean)
+        level = states @ weights[: states.shape[1]]
+        effects = np.tile(weights[states.shape[1] : end], (len(states), 1))
+        for coded, clock, own in self._blocks:
+            count, width = coded.stop - coded.start if coded else 1, own.stop - own.start
+            begin, end = end, end + count * width
+            added = states[:, own] @ weights[begin:end].reshape(count, width).T
+            added *= 1 if clock is None else clocks[clock][:, None]
+            (effects[:, coded] if coded else level[:, None])[:] += added
+        return level, effects
 
     def __call__(self, obs: Array, choice: Choice) -> Array:
-        states, codes, stages = self._states(obs), self.codes(choice), self._data.stages or 1
-        remaining = (stages - 1 - self._states.stage(obs)).astype(np.float32)
-        clocks = 2 * 0.5**remaining - 1 / stages**0.5, 3 * (remaining / stages - 0.5)
+        (states, clocks), codes = self.expanded(obs), self.codes(choice)
         features = np.empty((len(obs), self.size), np.float32)
         end = states.shape[1] + codes.shape[1]
         features[:, :end] = np.hstack([states, codes])

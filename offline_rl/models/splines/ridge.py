@@ -37,12 +37,13 @@ class Terms(NamedTuple):
 class Folds:
     """A large log is fitted on some of its rows, and valued on all."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, fitted: Array | None = None) -> None:
         self.count = min(FOLDS, problem.blocks.count)
         self.of_row, self.of_start = problem.blocks.rows % self.count, problem.blocks.starts % self.count
         self._fixed = problem.blocks.fixed_starts
         counted = np.flatnonzero(problem.data.weights > 0)
-        self.fitted = counted[subsample(len(counted), MOST_ROWS, np.random.default_rng(0))]
+        sample = counted[subsample(len(counted), MOST_ROWS, np.random.default_rng(0))]
+        self.fitted = sample if fitted is None else fitted
         self.weights = problem.data.weights / problem.data.weights[self.fitted].mean()
 
     def parts(self, rows: Array | None = None, folds: Array | None = None) -> Iterator[tuple[int, Array]]:
@@ -93,7 +94,7 @@ class Equations:
         most = np.bincount(member, self._gram.diagonal())
         ridge = np.where(free, least / 100, 5.0 * np.bincount(member)[member] + least)
         for _ in range(ROUNDS):
-            weights = np.linalg.solve(self._flow + np.diag(ridge), self._sums.sum(axis=0))
+            weights = self.solution(ridge)
             factor = linalg.cholesky(self._gram + np.diag(ridge + least), lower=True, check_finite=False)
             used = 1 - ridge * (linalg.lapack.dtrtri(factor, lower=1)[0] ** 2).sum(axis=0)
             squares = sum(own @ (terms.errors(weights) ** 2).mean(axis=1) for terms, own in self._sample)
@@ -102,6 +103,14 @@ class Equations:
             wanted = np.minimum(noise * np.bincount(member, used), most * signal) / signal
             ridge = np.where(free, ridge, np.maximum(wanted, least)[member])
         return np.asarray(ridge)
+
+    def matrix(self, ridge: Array) -> Array:
+        """Of all the folds together."""
+        return np.asarray(self._flow + np.diag(ridge))
+
+    def solution(self, ridge: Array) -> Array:
+        """q, from all the folds."""
+        return np.linalg.solve(self.matrix(ridge), self._sums.sum(axis=0))
 
     def values(self, ridge: Array) -> Array:
         """q, without each fold."""

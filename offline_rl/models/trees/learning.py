@@ -1,5 +1,6 @@
 """Fitted Q iteration on ``model=trees``, and the policy that comes of it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from offline_rl.models.trees.evaluation import regressor_of
 from offline_rl.models.trees.fitted_q import TreeQ, fit_q
 from offline_rl.models.trees.tree_log import TRACE, TreeLog, at_last_stage
 from offline_rl.policies.base import Policy
-from offline_rl.policies.network import NetworkPolicy, OnnxGraph
+from offline_rl.policies.network import Forward, NetworkPolicy, OnnxGraph
 from offline_rl.policies.table import TablePolicy
 from offline_rl.problem import Fit, Problem, Regrets
 
@@ -29,39 +30,58 @@ def iterate_q(problem: Problem, support: float, depth: int | None) -> Fit:
     scaling = Scaling.standard(data.observation_space, data.obs)
     log = TreeLog.for_fitting(data, scaling, np.ones(len(data), dtype=bool), problem.seed)
     logging, rounds = log.propensities(), problem.spec.model.rounds or log.rounds(problem.gamma)
-    usable = _usable(logging.apart(log.points), log.allowed, support)
+    usable = usable_actions(logging.apart(log.points), log.allowed, support)
 
     def best(values: Array) -> Array:
         return np.asarray(np.where(usable, values, -np.inf).max(axis=1))
 
     q = fit_q(log, best, None, problem.gamma, own, rounds, TRACE, problem.observer.advance)
     rows = subsample(len(log), SAMPLE, np.random.default_rng(problem.seed))
-    worth = _worth(q(log.points[rows], log.last[rows]), usable[rows])
+    worth = against_best(q(log.points[rows], log.last[rows]), usable[rows])
     graph = _exact_graph(log, q, logging, support, rows, worth) if own is None else None
-    policy = _policy(problem, scaling, graph or tree_graph.imitation(log.points[rows], worth))
+    fit = greedy_fit(
+        problem,
+        log,
+        graph or tree_graph.imitation(log.points[rows], worth),
+        lambda states: q(scaling(states), at_last_stage(data, states)),
+        rows,
+        worth,
+        depth,
+    )
+    return replace(fit, settings={"model.rounds": rounds}, notes=() if graph or depth else (IMITATED,))
 
+
+def greedy_fit(
+    problem: Problem,
+    log: TreeLog,
+    graph: OnnxGraph,
+    q: Callable[[Array], Array],
+    rows: Array,
+    worth: Array,
+    depth: int | None,
+) -> Fit:
+    """Of the ``graph``'s policy, or of a short rule. ``worth`` is each action's at the ``rows``."""
+    data, policy = problem.data, greedy_policy(problem, log.scaling, graph)
     starts = subsample(len(data.starts), SAMPLE, np.random.default_rng(0))
     states = data.starts[starts]
-    chosen = policy.act(Observed.of(data.observation_space, states))
-    values = (q(scaling(states), at_last_stage(data, states)) * chosen).sum(axis=1)
+    values = (q(states) * policy.act(Observed.of(data.observation_space, states))).sum(axis=1)
     estimate = float(np.average(values, weights=data.start_mass[starts] + 1e-300))
-    settings: dict[str, object] = {"model.rounds": rounds, "algorithm.support": support}
     weights = log.weights[rows] / log.weights[rows].sum() * data.horizon(problem.gamma)
-    regrets = Regrets(Observed.of(data.observation_space, log.states[rows]), -worth * weights[:, None])
-    fit = Fit(estimate, policy=policy, settings=settings, regrets=regrets)
+    seen = Observed.of(data.observation_space, log.states[rows])
+    regrets = Regrets(seen, lambda chances: -(chances * worth).sum(axis=1) * weights)
     if not depth:
-        return replace(fit, read_outs={"primal": estimate}, notes=() if graph else (IMITATED,))
+        return Fit(estimate, {"primal": estimate}, policy=policy, regrets=regrets)
     rule, lines = _distilled(problem, log, rows, worth, depth)
-    return replace(fit, estimate=estimate - regrets.of(rule), policy=rule, rule=lines, undistilled=policy)
+    return Fit(estimate - regrets.of(rule), policy=rule, regrets=regrets, rule=lines, undistilled=policy)
 
 
-def _usable(chances: Array, allowed: Array, support: float) -> Array:
+def usable_actions(chances: Array, allowed: Array, support: float) -> Array:
     """The allowed actions that the log supports, or else the likeliest of them."""
     chances = np.where(allowed, chances, -1)
     return np.asarray(chances >= np.minimum(chances.max(axis=1, keepdims=True), support))
 
 
-def _worth(q: Array, usable: Array) -> Array:
+def against_best(q: Array, usable: Array) -> Array:
     """Against the best usable action. Any other is put well below the usable ones."""
     regret = np.where(usable, q - np.where(usable, q, -np.inf).max(axis=1, keepdims=True), 0)
     return np.where(usable, regret, regret.min(axis=1, keepdims=True) + 3 * (regret.min(axis=1).mean() or -1))
@@ -88,7 +108,7 @@ def _exact_graph(
     return None
 
 
-def _policy(problem: Problem, scaling: Scaling, graph: OnnxGraph) -> NetworkPolicy:
+def greedy_policy(problem: Problem, scaling: Scaling, graph: Forward) -> NetworkPolicy:
     spaces = problem.data.observation_space, problem.data.action_space
     return NetworkPolicy("learned", *spaces, scaling.center, scaling.spread, graph, (0.0, 0.0), greedy=True)
 
@@ -129,4 +149,4 @@ def _distilled(
     unscaled = replace(
         log.scaling, center=0 * log.scaling.center, spread=np.where(np.isinf(log.scaling.spread), np.inf, 1)
     )
-    return _policy(problem, unscaled, graph), tuple(lines)
+    return greedy_policy(problem, unscaled, graph), tuple(lines)

@@ -131,6 +131,18 @@ def graph_of_q(q: TreeQ, logging: Propensities, support: float, last_stage: Arra
         following = graph.add("Mean", *map(graph.effects, q.following))
         carried = graph.add("Mul", graph.add("Mul", going_on, following), q.gamma)
         scores = graph.add("Add", scores, graph.add("Where", earlier, carried, 0))
+    return _supported(graph, scores, logging, support)
+
+
+def graph_of_layers(layers: list[tuple[Array, Array]], logging: Propensities, support: float) -> OnnxGraph:
+    """A perceptron's scores."""
+    graph, scores = _Builder(len(layers[0][0])), "states"
+    for number, (weight, bias) in enumerate(layers):
+        scores = graph.add("Gemm", graph.add("Relu", scores) if number else scores, weight, bias)
+    return _supported(graph, scores, logging, support)
+
+
+def _supported(graph: _Builder, scores: str, logging: Propensities, support: float) -> OnnxGraph:
     chances = graph.models([*logging.models], chances=True)
     unsupported = graph.add("Mul", graph.add("Sub", 2, chances), UNSUPPORTED)
     scores = graph.add("Where", graph.add("GreaterOrEqual", chances, support), scores, unsupported)

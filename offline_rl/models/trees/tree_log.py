@@ -51,10 +51,12 @@ class TreeLog:
         )
 
     @classmethod
-    def for_fitting(cls, data: Transitions, scaling: Scaling, usable: Array, seed: int) -> "TreeLog":
+    def for_fitting(
+        cls, data: Transitions, scaling: Scaling, usable: Array, seed: int, most_rows: int = MOST_ROWS
+    ) -> "TreeLog":
         usable = usable & (data.weights > 0)
         width = scaling(data.obs[:1]).shape[1]
-        most = min(MOST_ROWS, max(MOST_CELLS // width, FEWEST_ROWS), 10 * MOST_CELLS // width)
+        most = min(most_rows, max(MOST_CELLS // width, FEWEST_ROWS), 10 * MOST_CELLS // width)
         if usable.sum() > most:
             stretch = np.cumsum(data.steps % STRETCH == 0) - 1
             usable &= (np.random.default_rng(seed).random(stretch[-1] + 1) < most / usable.sum())[stretch]
