@@ -34,6 +34,7 @@ from offline_rl.policies.base import Policy, UniformPolicy
 from offline_rl.policies.binding import alignment_notes, bind
 from offline_rl.policies.columns import columns_policy
 from offline_rl.policies.function import load_function
+from offline_rl.policies.lineage import fingerprint
 from offline_rl.policies.onnx_runner import OnnxPolicy
 from offline_rl.policies.saved import SAVED, load_saved, saved_folders
 from offline_rl.policies.table_file import read_table_policy, table_layout
@@ -64,7 +65,7 @@ def prepared(dataset: Dataset, spec: Spec) -> Dataset:
         dataset = as_numbers(dataset)
     elif spec.horizon or spec.dataset.holdout or spec.report.by:
         raise InvalidCombination("A network for pictures takes no horizon, dataset.holdout or report.by.")
-    dataset = with_groups(dataset, spec.report.by or [])
+    dataset = with_groups(replace(dataset, fingerprint=fingerprint(data)), spec.report.by or [])
     dataset = within_horizon(dataset, spec.horizon, spec.dataset.stationary, spec.algorithm.pools_stages)
     depth = dataset.history if spec.dataset.history is None else spec.dataset.history
     if depth and (dataset.origin.task or dataset.origin.env_id) and spec.learns and spec.truth.enabled:

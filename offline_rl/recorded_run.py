@@ -9,6 +9,7 @@ from offline_rl.config.schema import Spec
 from offline_rl.data.dataset import Dataset
 from offline_rl.errors import InvalidCombination
 from offline_rl.inputs import input_files
+from offline_rl.policies.lineage import Lineage
 from offline_rl.run import Job, run
 from offline_rl.tasks.oracle import Oracle
 from offline_rl.tracking import outputs, store
@@ -43,7 +44,7 @@ def recorded_run(
         if not reused:
             oracle = Oracle(spec, dataset)
             journal.begin(identity, spec.tracking.experiment)
-            recorder = Recorder(journal, uploader, oracle, spec, show, folder)
+            recorder = Recorder(journal, uploader, oracle, spec, show, folder, Lineage(dataset.fingerprint))
             try:
                 result = run(job, oracle, recorder, sweep_folder)
                 kept = [journal.checkpoint, journal.snapshots] * spec.learns

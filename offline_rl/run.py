@@ -13,12 +13,12 @@ from offline_rl.adjustment import adjusted
 from offline_rl.assessment import ranking, summary, valuation
 from offline_rl.assessment.changes import changes
 from offline_rl.assessment.evaluation import Evaluation, Evidence, assess, method_name
+from offline_rl.assessment.flattery import unflattered
 from offline_rl.assessment.result import Result
 from offline_rl.assessment.summary import sentence
 from offline_rl.assessment.valuation import Valuation, outcome_rows, rule_of, sensitivity_of, subgroup_row
-from offline_rl.assessment.verdict import with_data_warnings, with_verdict
+from offline_rl.assessment.verdict import with_data_warnings
 from offline_rl.assessment.warnings import forbidden_actions
-from offline_rl.config.method import Estimator
 from offline_rl.config.schema import Spec
 from offline_rl.data.blocks import dealt
 from offline_rl.data.dataset import Dataset
@@ -26,10 +26,12 @@ from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
-from offline_rl.evidence import evidence_for, evidence_for_check, logged_value
-from offline_rl.fitting import fit, fit_lead
+from offline_rl.evaluating import by_auto, evaluate
+from offline_rl.evidence import logged_value
+from offline_rl.fitting import fit
 from offline_rl.models.cover.support import cover_of
 from offline_rl.policies.base import Policy
+from offline_rl.policies.lineage import Lineage, question
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
 from offline_rl.problem import Cache, Fit, Problem
@@ -78,13 +80,16 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         subject = f"the policy that {spec.algorithm.name} learned"
         value = value and value.doubted(dataset.warnings)
         result = replace(result, policy_value=value and value.summary(dataset.checks))
+        policy.learned_from = Lineage(
+            dataset.fingerprint, problem.tags.imitates, question(data, spec.gamma), result.policy_value
+        )
     else:
         problems = (Problem.of(spec, data, each, observer.following(each), named, cache) for each in policies)
         problem, best, result, name = _rank(problems, dataset, oracle)
         policy, value, subject = problem.target.policy, Valuation("given", [best]), f"the policy {name}"
     if not data.picture:
         result = replace(result, **_decision(problem, best, value, dataset))
-        if (asked.enabled or asked.strength) and result.gain and not result.sensitivity:
+        if (asked.enabled or asked.strength) and result.gain and not (result.sensitivity or best.in_sample):
             result = replace(result, notes=[*result.notes, NO_SENSITIVITY])
     metrics = result.metrics | {"cpu_seconds": time.process_time() - oracle.seconds - began}
 
@@ -108,28 +113,18 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
     )
 
 
-def evaluate(problem: Problem) -> Evaluation:
-    """Only an estimator that has a panel gives a verdict."""
-    method = problem.spec.algorithm
-    if not (panel := isinstance(method, Estimator) and method.panel(problem)):
-        return assess(evidence_for(problem, fit(problem)))
-    evidence = evidence_for(*fit_lead(problem, panel))
-    led = evidence.problem.spec.algorithm.name == panel.lead.name
-    check = problem.using(panel.check) if panel.check and led else None
-    return with_verdict(assess(evidence), assess(evidence_for_check(check, evidence)) if check else None)
-
-
 def _rank(
     problems: Iterator[Problem], dataset: Dataset, oracle: Oracle
 ) -> tuple[Problem, Evaluation, Result, str]:
     """Of the policy that makes the headline: its problem, its evaluation, the result and its name."""
-    found = [
-        (
-            each,
-            with_data_warnings(evaluate(each), [*dataset.warnings, *forbidden_actions(each)], dataset.checks),
-        )
-        for each in problems
-    ]
+
+    def judged(problem: Problem) -> Evaluation:
+        found, known = evaluate(problem), problem.target.policy.learned_from
+        if known and known.log == dataset.fingerprint and not (known.imitates or is_deterministic(problem)):
+            found = unflattered(found, known)
+        return with_data_warnings(found, [*dataset.warnings, *forbidden_actions(problem)], dataset.checks)
+
+    found = [(each, judged(each)) for each in problems]
     if len(found) == 1:
         return *found[0], summary.result_of(found[0][1], dataset), found[0][0].target.policy.name
     policies, candidates = [problem.target.policy for problem, _ in found], []
@@ -208,8 +203,8 @@ def _value_policy(problem: Problem, fitted: Fit) -> Valuation | None:
 
 
 def _valued(problem: Problem, basis: str, fits: Sequence[tuple[Fit, Transitions]]) -> Valuation:
-    parts = [evaluate(problem.aside(data, own.policy, Auto())) for own, data in fits]
-    full = [evaluate(problem.aside(data, own.undistilled, Auto())) for own, data in fits if own.undistilled]
+    parts = [by_auto(problem, own.policy, data) for own, data in fits]
+    full = [by_auto(problem, own.undistilled, data) for own, data in fits if own.undistilled]
     return Valuation(basis, parts, full)
 
 
@@ -238,6 +233,8 @@ def _decision(
         found["rule"] = rule_of(best.fit.rule, value)
     if value is None:
         return found
+    if best.in_sample:
+        return found | {"gain": (gain := value.gain) and value.described(gain)}
 
     def again(part: Evaluation, log: Transitions) -> Evaluation:
         own = problem.aside(log, part.problem.target.policy, Auto() if spec.learns else None)

@@ -74,6 +74,8 @@ class Evaluation:
     check: "Evaluation | None" = None
     withheld: Estimate | None = None
     """With its scores, even where the verdict declines to give an interval."""
+    in_sample: bool = False
+    """Whether the policy learned from this log's luck, so that nothing further may be estimated on it."""
 
     @property
     def limits(self) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from offline_rl.thresholds import BEYOND_NOISE, DISSENT, MATERIAL, WIDE
 
 UNANSWERABLE = (
     *("unsupported", "diverged", "low_effective_sample"),
-    *("rows_do_not_chain", "flags_disagree", "not_markov", "confounded"),
+    *("rows_do_not_chain", "flags_disagree", "not_markov", "confounded", "flattered"),
 )
 VERDICTS = {
     "reliable": "The log covers this policy, and nothing casts doubt on the estimate.",

@@ -96,6 +96,8 @@ class Dataset:
     """Those of the log that it has passed."""
     corrections: tuple[str, ...] = ()
     """The notes on what was done where it failed one."""
+    fingerprint: str = ""
+    """Of the log as it was read, by which a policy knows the log that it learned from."""
     declared: frozenset[str] = frozenset()
     """The keys of the columns whose values may be stored, whatever they look like."""
 

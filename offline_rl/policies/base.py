@@ -1,7 +1,7 @@
 """What every policy offers, whatever it was loaded from."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from offline_rl.data.spaces import Label, Labels, Space
 from offline_rl.data.terms import Term
 from offline_rl.data.totals import Totals
 from offline_rl.errors import InputError
+from offline_rl.policies.lineage import Lineage
+
+SomePolicy = TypeVar("SomePolicy", bound="Policy")
 
 
 class Policy(ABC):
@@ -30,6 +33,14 @@ class Policy(ABC):
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The names of the observation's columns and of the action's, where the policy knows them."""
         return (), ()
+
+    learned_from: Lineage | None = None
+
+    def _passed_on(self, variant: "SomePolicy") -> "SomePolicy":
+        """A variant learned from the same log. It has the same value only if it acts the same."""
+        known, same = self.learned_from, variant.digest == self.digest
+        variant.learned_from = known if same or not known else known._replace(value=None)
+        return variant
 
     reads_history = False
     """Whether it is to be handed the earlier rows that the log's states hold."""

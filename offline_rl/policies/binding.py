@@ -21,7 +21,7 @@ class Bound(Policy):
 
     def __init__(self, policy: Policy, inputs: Array | None = None, outputs: Array | None = None) -> None:
         self._policy, self._inputs, self._outputs = policy, inputs, outputs
-        self.name, self.actions = policy.name, policy.actions
+        self.name, self.actions, self.learned_from = policy.name, policy.actions, policy.learned_from
         self.digest, self._source = digest(policy.digest, inputs, outputs), policy.source_digest
 
     @property

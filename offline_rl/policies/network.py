@@ -88,7 +88,7 @@ class NetworkPolicy(SpacePolicy):
         return digest(spaces, self.greedy, self.center, self.spread, *self.network.contents())
 
     def as_greedy(self) -> "NetworkPolicy":
-        return replace(self, greedy=True)
+        return self._passed_on(replace(self, greedy=True))
 
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
         outputs = self._outputs(seen)

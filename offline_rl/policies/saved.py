@@ -2,10 +2,12 @@
 
 Format 2 adds the last, for any network but the default perceptron, and the columns' names, kinds and context.
 Format 3 adds terms to the context. A policy without any is still written as format 2.
+Either may have ``learned_from``.
 """
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -14,6 +16,7 @@ from offline_rl.data.spaces import Labels, space_from_json, space_to_json
 from offline_rl.errors import InputError, blame
 from offline_rl.files import read_json, staged, write_json
 from offline_rl.policies.base import Policy
+from offline_rl.policies.lineage import Lineage
 from offline_rl.policies.network import Forward, NetworkPolicy, OnnxGraph, ReluLayers
 from offline_rl.policies.table import TablePolicy
 
@@ -41,6 +44,8 @@ def save_policy(policy: Policy, folder: Path) -> None:
             about["kind"], graph = "graph", policy.network.graph
     else:
         raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
+    if policy.learned_from:
+        about["learned_from"] = policy.learned_from._asdict()
     if folder.exists() and not _is_replaceable(folder):
         raise InputError(f"{folder} holds something other than a saved policy, so it is kept.")
     with staged(folder) as draft:
@@ -84,16 +89,22 @@ def saved_folders(path: Path) -> list[Path]:
 def load_saved(folder: Path) -> TablePolicy | NetworkPolicy:
     about = read_json(folder / DESCRIPTION, FORMAT)
     with blame(folder):
-        arrays = load_file(folder / WEIGHTS)
-        states, actions = space_from_json(about["observations"]), space_from_json(about["actions"])
-        if about["kind"] == "table" and isinstance(states, Labels) and isinstance(actions, Labels):
-            return TablePolicy(str(folder), states, actions, arrays["probabilities"], arrays.get("fallback"))
-        network: Forward
-        if about["kind"] == "graph":
-            network = OnnxGraph((folder / GRAPH).read_bytes())
-        else:
-            depth = sum(name.startswith("weight_") for name in arrays)
-            network = ReluLayers([(arrays[f"weight_{i}"], arrays[f"bias_{i}"]) for i in range(depth)])
-        scaling = arrays["center"], arrays["spread"]
-        limits = tuple(about["log_std_range"])
-        return NetworkPolicy(str(folder), states, actions, *scaling, network, limits, about["greedy"])
+        policy = _opened(folder, about)
+        policy.learned_from = Lineage(**about["learned_from"]) if "learned_from" in about else None
+    return policy
+
+
+def _opened(folder: Path, about: dict[str, Any]) -> TablePolicy | NetworkPolicy:
+    arrays = load_file(folder / WEIGHTS)
+    states, actions = space_from_json(about["observations"]), space_from_json(about["actions"])
+    if about["kind"] == "table" and isinstance(states, Labels) and isinstance(actions, Labels):
+        return TablePolicy(str(folder), states, actions, arrays["probabilities"], arrays.get("fallback"))
+    network: Forward
+    if about["kind"] == "graph":
+        network = OnnxGraph((folder / GRAPH).read_bytes())
+    else:
+        depth = sum(name.startswith("weight_") for name in arrays)
+        network = ReluLayers([(arrays[f"weight_{i}"], arrays[f"bias_{i}"]) for i in range(depth)])
+    scaling = arrays["center"], arrays["spread"]
+    limits = tuple(about["log_std_range"])
+    return NetworkPolicy(str(folder), states, actions, *scaling, network, limits, about["greedy"])

@@ -37,7 +37,7 @@ class TablePolicy(SpacePolicy):
             self.name, self.states, Labels(self.actions), _best(self.probabilities), fallback
         )
         greedy._preferences = self._preferences or self
-        return greedy
+        return self._passed_on(greedy)
 
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
         if self._preferences and seen.allowed:  # The likeliest of the allowed actions.

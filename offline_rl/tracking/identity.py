@@ -87,7 +87,7 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
         params.get("policy_digest"),
         dataset and dataset.origin.description,
         dataset and _reading(dataset),
-        [policy.name for policy in policies],
+        [(policy.name, policy.learned_from) for policy in policies],
         dataset and _earlier_run(spec),
     )
     if divergence := values["divergence"]:

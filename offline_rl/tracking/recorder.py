@@ -6,6 +6,7 @@ from pathlib import Path
 
 from offline_rl.config.schema import Spec
 from offline_rl.policies.base import Policy
+from offline_rl.policies.lineage import Lineage
 from offline_rl.policies.saved import save_policy
 from offline_rl.progress import Observer
 from offline_rl.tasks.oracle import Oracle, Watcher
@@ -37,9 +38,10 @@ class Recorder(Watcher):
         spec: Spec,
         show: Callable[[int, int], None],
         folder: Path,
+        learned_from: Lineage,
     ) -> None:
         super().__init__(oracle, spec.truth.every, spec.truth.curve_points)
-        self._snapshot_every = spec.solver.snapshot_every
+        self._snapshot_every, self._learned_from = spec.solver.snapshot_every, learned_from
         self._journal, self._uploader, self._show = journal, uploader, show
         self.checkpoint, self.folder = journal.checkpoint, folder
         # A resumed run repeats what followed its checkpoint.
@@ -66,6 +68,7 @@ class Recorder(Watcher):
     def inspect(self, step: int, estimate: float | None, policy: Callable[[], Policy | None]) -> None:
         due = self._snapshot_every and step % self._snapshot_every == 0 and step < self._total
         if due and (present := policy()):
+            present.learned_from = self._learned_from
             save_policy(present, self._journal.snapshots / f"{step:08}")
         if not self._target:
             super().inspect(step, estimate, policy)
