@@ -32,11 +32,12 @@ from offline_rl.training.objective import Objective
 from offline_rl.training.resume import Resume, take_up
 
 TOO_HIGH = (
-    "It probably feeds its own overestimates back. Keep its backups nearer the log: a higher algorithm.alpha "
-    "for cql, xql or sql, a lower divergence.tau for iql, or a lower algorithm.reach for td3_bc or rebrac"
+    "The critic probably feeds its own overestimates back. Keep its backups nearer the log: a higher "
+    "algorithm.alpha for cql, xql or sql, a higher algorithm.penalty for mopo, a lower divergence.tau for "
+    "iql, or a lower algorithm.reach for td3_bc and its relatives"
 )
 TOO_LOW = (
-    "Its updates are probably unstable, or a penalty swamps the rewards. Lower the learning rate, "
+    "The updates are probably unstable, or a penalty swamps the rewards. Lower the learning rate, "
     "algorithm.target_rate or any weight given in the reward's units"
 )
 
@@ -90,6 +91,7 @@ class Reports(Callback):
             objective.estimates[objective.updates] = report["estimate"]
             if objective.problem.spec.solver.stop_diverging:
                 trainer.should_stop |= objective.has_diverged(report["estimate"])
+                objective.keep_if_sound(report["estimate"])
         module.log_dict(report)
         # Whatever the observer learns of the truth goes to the records, and never to a callback.
         self._observer.inspect(objective.updates, report.get("estimate"), objective.policy)
@@ -177,12 +179,18 @@ def _outcome(objective: Objective) -> Fit:
     fit = Fit(estimate, policy=objective.policy(), measures=report, settings=settings)
     if estimate is NO_ESTIMATE or not objective.has_diverged(estimate):
         return fit
-    report |= {"diverged_at": objective.updates, "diverged_estimate": estimate}
+    ended, kept = {"diverged_at": objective.updates, "diverged_estimate": estimate}, ""
+    if objective.sound:
+        ended["policy_from_update"], weights = objective.sound
+        objective.load_state_dict(weights)
+        report = objective.measure()
+        fit = replace(fit, estimate=report.pop("estimate"), policy=objective.policy())
+        kept = f"The policy is the last sound one, from update {objective.sound[0]:,}. "
     message = (
-        f"Training ended after {objective.updates:,} updates, when the critic had diverged. "
+        f"Training ended after {objective.updates:,} updates, when the critic had diverged. {kept}"
         f"{TOO_HIGH if estimate > 0 else TOO_LOW}. network=layer_norm often helps."
     )
-    return replace(fit, warnings=(Warning("diverged", message),))
+    return replace(fit, measures=report | ended, warnings=(Warning("diverged", message),))
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from offline_rl.errors import InputError
 from offline_rl.policies.base import Policy
 from offline_rl.problem import Problem
 from offline_rl.randomness import seeded
+from offline_rl.thresholds import MATERIAL
 from offline_rl.training import parts
 from offline_rl.training.adam import Adam
 from offline_rl.training.batches import Batch
@@ -70,6 +71,8 @@ class Objective(LightningModule, ABC):
         self.plain = problem.spec.solver.plain
         self.estimates: dict[int, float] = {}
         """As reported so far, by the number of updates."""
+        self.sound: tuple[int, dict[str, Tensor]] | None = None
+        """The number of updates and the weights, when the estimate last lay within what the rewards allow."""
         self._modest = uses_small_defaults(problem)
         self._lagged: list[tuple[nn.Module, nn.Module, float, int]] = []
         self._latest: dict[str, Tensor] = {}
@@ -112,13 +115,17 @@ class Objective(LightningModule, ABC):
         """The most that the objective adds to a step's reward, or takes off it."""
         return 0.0
 
-    def has_diverged(self, estimate: float) -> bool:
+    def has_diverged(self, estimate: float, times: float = RUNAWAY) -> bool:
         if not self.stops_diverging or self.model.whole_log:
             return False
         data, gamma = self.problem.data, self.problem.gamma
         low, high = data.value_range(gamma)
-        slack = RUNAWAY * (max(-low, high, data.reward_scale) + self.penalty() * self.problem.lookahead)
+        slack = times * (max(-low, high, data.reward_scale) + self.penalty() * self.problem.lookahead)
         return not low - slack <= estimate <= high + slack
+
+    def keep_if_sound(self, estimate: float) -> None:
+        if self.stops_diverging and not self.model.whole_log and not self.has_diverged(estimate, MATERIAL):
+            self.sound = self.updates, {name: value.clone() for name, value in self.state_dict().items()}
 
     def measure(self) -> dict[str, float]:
         """``report`` on the model's probe, without disturbing the training's random stream."""
@@ -193,12 +200,18 @@ class Objective(LightningModule, ABC):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["previous_gradients"] = self._gradients.previous
         checkpoint |= {"plain": self.plain, "estimates": self.estimates, "modest": self._modest}
+        checkpoint["sound"] = None if checkpoint.get("finished") and not self._ran_away else self.sound
         checkpoint["scale_states"] = self.problem.spec.model.scale_states
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.updates, self._gradients.previous = checkpoint["global_step"], checkpoint["previous_gradients"]
         # Where a checkpoint does not say, it is from when every game was plain.
         self.plain, self.estimates = checkpoint.get("plain", True), checkpoint.get("estimates", {})
+        self.sound = checkpoint.get("sound")
+
+    @property
+    def _ran_away(self) -> bool:
+        return self.updates in self.estimates and self.has_diverged(self.estimates[self.updates])
 
     @property
     def _burst(self) -> int:
