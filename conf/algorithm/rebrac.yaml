@@ -11,6 +11,8 @@ algorithm:
   layer_norm: true # in the critics, unless a network is named
   norm_after_relu: false # true is ReBRAC's order
   climbs: first # the critic that the policy climbs; ReBRAC's authors take the lowest
+  expectile: null # of a V by whose advantages the logged actions are weighted, as in td3_awr
+  temperature: null # 1/η of those weights; by default it follows the spread of Q − V
   target_noise: 0.2
   noise_clip: 0.5
   actor_delay: 2 # updates of the critics to one of the policy and of the targets

@@ -1,10 +1,13 @@
-"""TD3+BC (Fujimoto and Gu, 2021). ReBRAC (Tarasov et al., 2023) is the same with two more switches."""
+"""TD3+BC (Fujimoto and Gu, 2021). ReBRAC (Tarasov et al., 2023) is the same with two more switches.
+
+TD3-AWR (Jackson et al., 2025) is ReBRAC that is tied to the log's better actions.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from offline_rl.config.method import Learner, NonNegative, Positive, Rate, Route
 from offline_rl.errors import InvalidCombination
@@ -18,7 +21,7 @@ CRITIC_WEIGHT = 0.1
 
 
 class Td3Bc(Learner):
-    reward_options: ClassVar[tuple[str, ...]] = ("critic_weight",)
+    reward_options: ClassVar[tuple[str, ...]] = ("critic_weight", "temperature")
 
     reach: Positive | None = None
     alpha: Positive | None = None
@@ -28,6 +31,8 @@ class Td3Bc(Learner):
     layer_norm: bool = False
     norm_after_relu: bool = False
     climbs: Literal["first", "lowest"] = "first"
+    expectile: Annotated[float, Field(gt=0, lt=1)] | None = None
+    temperature: Positive | None = None
     target_noise: NonNegative = 0.2
     noise_clip: NonNegative = 0.5
     actor_delay: PositiveInt = 2
@@ -44,11 +49,12 @@ class Td3Bc(Learner):
 
     def idle(self, route: Route) -> dict[str, str]:
         switches = {"critic_weight": "penalise_backup", "norm_after_relu": "layer_norm"}
-        return {
+        idle = {
             f"algorithm.{key}": f"with algorithm.{switch}=false"
             for key, switch in switches.items()
             if not getattr(self, switch)
         }
+        return idle if self.expectile else idle | {"algorithm.temperature": "without algorithm.expectile"}
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.learners.actor_objectives import fit_policy
@@ -82,4 +88,5 @@ class Td3Bc(Learner):
         assert isinstance(model, LearningNetworks)
         actor = model.actor()
         for_critic = model.normalized(self.norm_after_relu) if self.layer_norm else model
-        return Td3BcObjective(problem, model, self._for_log(problem), actor, for_critic.q_function(2))
+        critic, value = for_critic.q_function(2), model.value_function() if self.expectile else None
+        return Td3BcObjective(problem, model, self._for_log(problem), actor, critic, value)

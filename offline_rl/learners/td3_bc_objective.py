@@ -1,5 +1,6 @@
-"""The losses of TD3+BC and ReBRAC."""
+"""The losses of TD3+BC, ReBRAC and TD3-AWR."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,9 @@ from torch import Tensor, nn
 
 from offline_rl.learners.actor_objectives import GreedyObjective
 from offline_rl.learners.extraction import anchored_ascent, pull_against, pull_within
+from offline_rl.learners.in_sample_objective import TEMPERATURE
 from offline_rl.learners.td3_bc import Td3Bc
+from offline_rl.objectives.in_sample import advantage_weight
 from offline_rl.problem import Problem
 from offline_rl.training.batches import Batch
 from offline_rl.training.mlp_learning import LearningNetworks
@@ -28,13 +31,20 @@ class Td3BcObjective(GreedyObjective):
         options: with the open ones filled in for the log.
         actor: the policy, of which only the mode is used.
         critic: Q, with twin members.
+        value: for TD3-AWR, V. It is an expectile of Q̄, and rows weigh exp((Q̄ − V)/temperature).
     """
 
     model: LearningNetworks
     actor: SquashedGaussian
 
     def __init__(
-        self, problem: Problem, model: LearningNetworks, options: Td3Bc, actor: Actor, critic: Critic
+        self,
+        problem: Problem,
+        model: LearningNetworks,
+        options: Td3Bc,
+        actor: Actor,
+        critic: Critic,
+        value: Critic | None = None,
     ) -> None:
         super().__init__(problem, model, actor)
         self.options, self.critic, data = options, critic, problem.data
@@ -46,6 +56,7 @@ class Td3BcObjective(GreedyObjective):
         lag = options.target_rate or 1.0, options.actor_delay
         self.lagged = self.lagged_copy(self.critic, *lag)
         self.lagged_actor = self.lagged_copy(self.actor, *lag)
+        self.value = value
         if options.critic_weight:
             following = np.roll(data.action_space.scaled(data.actions), -1, axis=0)  # type: ignore[union-attr]
             self.next_actions = self.model.tensor(following[:, None])
@@ -56,14 +67,30 @@ class Td3BcObjective(GreedyObjective):
         return (self.updates + 1) % self.options.actor_delay == 0
 
     def resting(self) -> list[nn.Parameter]:
-        return [] if self.branches() else self.actor_parameters()
+        idle = self.actor_parameters() + ([] if self.value is None else list(self.value.parameters()))
+        return [] if self.branches() else idle
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         errors = self.critic.at(batch.states, batch.actions) - self.backup(batch)
         losses = {"bellman": errors.square().sum(0) @ batch.weight / 2}
+        if self.value is not None and self.branches():
+            losses["value"], batch = self.towards_the_better(batch, self.value)
         if self.branches():
             losses["policy"] = anchored_ascent(self.actor, batch, partial(self.climbed, batch), self.pull)
         return losses
+
+    def towards_the_better(self, batch: Batch, value: Critic) -> tuple[Tensor, Batch]:
+        """V's loss, and the batch with its rows weighted by their advantages."""
+        with torch.no_grad():
+            q = self.lagged.at(batch.states, batch.actions).amin(0)
+        advantage = q - value.at(batch.states)[0]
+        loss = batch.weight @ (
+            ((self.options.expectile or 0.5) - 1.0 * (advantage < 0)).abs() * advantage.square()
+        )
+        advantage = advantage.detach()
+        spread = (batch.weight @ advantage.square()).sqrt().clamp(min=1e-30)
+        weights = batch.weight * advantage_weight(advantage, self.options.temperature or TEMPERATURE * spread)
+        return loss, replace(batch, weight=weights / weights.sum().clamp(min=1e-30))
 
     def climbed(self, batch: Batch, actions: Tensor) -> Tensor:
         if self.options.climbs == "first":

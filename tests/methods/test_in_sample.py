@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import pytorch_lightning
 import torch
 from scipy import optimize, special, stats
 
@@ -213,3 +214,30 @@ def test_default_backups_stay_within_what_the_rewards_allow():
     assert torch.allclose(td3.backup(batch), batch.reward + 0.9 * high)
     cql, batch = lagging_at("cql", -1e6)
     assert cql.td(batch, (batch.reward + 0.9 * low)[None]) == pytest.approx(0, abs=1e-6)
+
+
+def test_td3_awr_is_tied_to_the_better_mode_where_rebrac_is_tied_to_the_mean():
+    log = dose_log()
+    action = np.where(np.arange(len(log)) % 2, 0.8, -0.8) + 0.05 * log.action_0
+    mixed = log.assign(action_0=action, reward=1.0 * (action > 0))
+    weighted, plain = (
+        learn(mixed, name, solver__steps=500, algorithm__reach=0.01).policy(log[["obs_0"]].to_numpy()).mean()
+        for name in ("td3_awr", "rebrac")
+    )
+    assert (weighted, plain) == pytest.approx((0.8, 0), abs=0.15)
+
+
+def test_a_run_that_diverges_keeps_its_last_sound_policy():
+    class Spoiler(pytorch_lightning.Callback):
+        def on_train_batch_end(self, trainer, module, *_):
+            if module.updates == 260:
+                module.actor.network.layers[-1][1].data -= 100
+                module.value.level.data += 1e6
+
+    log = dose_log()
+    settings = {"solver.steps": 500, "scheduler": "constant"}
+    spoilt = learn(log, "iql", **settings, callbacks__spoiler=Spoiler())
+    sound = learn(log, "iql", **settings | {"solver.steps": 250})
+    assert (spoilt.metrics["policy_from_update"], spoilt.metrics["diverged_at"]) == (250, 300)
+    states = log[["obs_0"]].to_numpy()
+    assert spoilt.policy(states) == pytest.approx(sound.policy(states), abs=1e-4)
