@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from offline_rl.arrays import Array, chunks
+from offline_rl.errors import InputError
 from offline_rl.models.dynamics.rollouts import Step
 from offline_rl.models.dynamics.steps import DynamicsNetwork, Prediction, StepExamples, Steps
 from offline_rl.thresholds import (
@@ -34,6 +35,8 @@ class _Forecast(NamedTuple):
 
 
 class Dynamics:
+    """Its states and actions are in the log's own units, as ``Transitions`` store them."""
+
     def __init__(self, examples: StepExamples, network: DynamicsNetwork) -> None:
         self._examples, self._network = examples, network.cpu().eval()
         self.outcomes, self.members, self.folds = examples.outcomes, examples.members, examples.folds
@@ -75,10 +78,29 @@ class Dynamics:
         self.roughness = float(unexplained @ ~self.random / max(len(self.random), 1))
         """The share of a step that the model gets wrong, apart from its noise."""
 
-    def step(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
+    def step(self, obs: Array, actions: Array, rng: np.random.Generator | None = None) -> Step:
         """By the members' consensus."""
-        predicted = self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
-        return self._drawn(obs, _forecast(predicted, _consensus), rng)
+        predicted = self._at(obs, actions)
+        return self._drawn(np.asarray(obs), _forecast(predicted, _consensus), np.random.default_rng(rng))
+
+    def disagreement(self, obs: Array, actions: Array) -> Array:
+        """The members' standard deviation, in shares of the spread of a step's change and of the reward."""
+        return _disagreement(self._at(obs, actions))
+
+    def step_by_any(self, obs: Array, actions: Array, rng: np.random.Generator) -> tuple[Step, Array]:
+        """Each row by a member drawn at random, and the ``disagreement``."""
+        predicted = self._at(obs, actions)
+        own = torch.from_numpy(rng.integers(self.members, size=len(obs))), torch.arange(len(obs))
+        return self._drawn(obs, _forecast(predicted, itemgetter(own)), rng), _disagreement(predicted)
+
+    def _at(self, obs: Array, actions: Array) -> Prediction:
+        data, obs, actions = self._examples.data, np.asarray(obs), np.asarray(actions)
+        shapes = (len(obs), *data.obs.shape[1:]), (len(obs), *data.actions.shape[1:])
+        if (obs.shape, actions.shape) != shapes:
+            raise InputError(
+                f"States and actions must have the shapes {shapes}, not {obs.shape, actions.shape}."
+            )
+        return self._predict(torch.from_numpy(self.outcomes.inputs(obs, actions)))
 
     def step_apart(self, obs: Array, actions: Array, rng: np.random.Generator) -> Step:
         """The rows are split evenly among the members, in order."""
@@ -115,6 +137,12 @@ def _consensus(values: Tensor) -> Tensor:
     if len(values) < 3:
         return values.mean(0)
     return (values.sum(0) - values.amax(0) - values.amin(0)) / (len(values) - 2)
+
+
+def _disagreement(predicted: Prediction) -> Array:
+    chances = (logits.softmax(-1) for logits in predicted.levels)
+    columns = torch.cat([predicted.change, predicted.reward[..., None], *chances], dim=-1)
+    return np.asarray((columns - columns.mean(0)).square().mean((0, 2)).sqrt().numpy(), dtype=float)
 
 
 def _forecast(predicted: Prediction, combine: Callable[[Tensor], Tensor]) -> _Forecast:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from offline_rl.checkpoints import Checkpointer
+from offline_rl.config.composing import compose
 from offline_rl.config.keys import TRAINING_GROUPS
 from offline_rl.digests import code_version, digest
 from offline_rl.errors import InputError
@@ -17,6 +18,7 @@ from offline_rl.files import workspace
 from offline_rl.models.dynamics.ensemble import Dynamics
 from offline_rl.models.dynamics.steps import Prediction, StepExamples, Steps
 from offline_rl.problem import Fit, Problem
+from offline_rl.randomness import seeded
 from offline_rl.training.mlp import NetworkSettings
 from offline_rl.training.networks.ensemble import evaluating
 from offline_rl.training.objective import Objective
@@ -135,6 +137,14 @@ def dynamics_for(problem: Problem, members: int) -> tuple[Dynamics, Fit]:
     own_parts = any(getattr(spec, group) for group in TRAINING_GROUPS)
     path = None if own_parts else workspace() / "dynamics" / f"{key}.pt"
     return problem.cache.once(key, lambda: _made(problem, members, path))
+
+
+def default_dynamics(problem: Problem, members: int) -> Dynamics:
+    """As ``algorithm=model_based`` fits it, whatever method the problem is for."""
+    method = compose({"algorithm": "model_based"}).algorithm
+    own = problem.using(method, "mlp")
+    with seeded(own.seed, own.device):
+        return dynamics_for(own, members)[0]
 
 
 def _made(problem: Problem, members: int, path: Path | None) -> tuple[Dynamics, Fit]:
