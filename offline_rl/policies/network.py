@@ -91,7 +91,7 @@ class NetworkPolicy(SpacePolicy):
         return self._passed_on(replace(self, greedy=True))
 
     def act(self, seen: Observed, rng: np.random.Generator | None = None) -> Array:
-        outputs = self._outputs(seen)
+        outputs = self.outputs(seen)
         if isinstance(self.action_space, Labels):
             if seen.allowed:
                 outputs = np.where(seen.mask(self.action_space.labels), outputs, -1e300)
@@ -110,7 +110,7 @@ class NetworkPolicy(SpacePolicy):
     def density(self, seen: Observed, actions: Array) -> Array | None:
         if self.greedy or not isinstance(self.action_space, Vectors):
             return None
-        mean, log_std = self._normal(self._outputs(seen))
+        mean, log_std = self._normal(self.outputs(seen))
         radius = np.maximum((self.action_space.high - self.action_space.low) / 2, 1e-12)
         squashed = np.clip((actions - self.action_space.low) / radius - 1, -1 + 1e-7, 1 - 1e-7)
         noise = (np.arctanh(squashed) - mean) / np.exp(log_std)
@@ -121,7 +121,7 @@ class NetworkPolicy(SpacePolicy):
         mean, log_std = np.split(outputs, 2, axis=1)
         return mean, np.clip(log_std, *self.log_std_range)
 
-    def _outputs(self, seen: Observed) -> Array:
+    def outputs(self, seen: Observed) -> Array:
         observations, space = self._stored(seen), self.observation_space
         if isinstance(space, Labels):
             observations = observations[:, None] == np.arange(space.size)

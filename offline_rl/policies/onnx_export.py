@@ -19,7 +19,7 @@ from offline_rl.policies.table import TablePolicy
 INPUT, PRODUCER = "observations", "offline_rl"
 
 
-class _Graph:
+class Graph:
     def __init__(self) -> None:
         import onnx
 
@@ -36,9 +36,9 @@ class _Graph:
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def embed(self, stored: bytes, value: str) -> str:
+    def embed(self, stored: bytes, value: str, prefix: str = "network/") -> str:
         """The output of another graph, fed with ``value``."""
-        model = self.onnx.compose.add_prefix(self.onnx.load_from_string(stored), "network/")
+        model = self.onnx.compose.add_prefix(self.onnx.load_from_string(stored), prefix)
         self.nodes += [self.onnx.helper.make_node("Identity", [value], [model.graph.input[0].name])]
         self.nodes += model.graph.node
         self.constants += model.graph.initializer
@@ -46,12 +46,31 @@ class _Graph:
         self.ir_version = model.ir_version
         return str(model.graph.output[0].name)
 
+    def perceptron(self, layers: list[tuple[Array, Array]], value: str) -> str:
+        for number, (weight, bias) in enumerate(layers):
+            value = self.add("Gemm", self.add("Relu", value) if number else value, weight, bias)
+        return value
+
+    def model(self, output: str, name: str, width: int) -> Any:
+        onnx = self.onnx
+        self.nodes.append(onnx.helper.make_node("Identity", [output], [name]))
+        result = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
+        whole = onnx.helper.make_graph(self.nodes, "policy", [self.input], [result], self.constants)
+        operators = [onnx.helper.make_opsetid(*pair) for pair in self.versions.items()]
+        return onnx.helper.make_model(
+            whole,
+            opset_imports=operators,
+            ir_version=self.ir_version,
+            producer_name=PRODUCER,
+            model_version=1,
+        )
+
     def _constant(self, values: Array) -> str:
         name = f"constant_{len(self.constants)}"
         self.constants.append(self.onnx.numpy_helper.from_array(values, name))
         return name
 
-    def declare_input(self, kind: str, *shape: int) -> None:
+    def declare_input(self, kind: str, *shape: int | str) -> None:
         element = getattr(self.onnx.TensorProto, kind)
         self.input = self.onnx.helper.make_tensor_value_info(INPUT, element, ["batch", *shape])
 
@@ -79,7 +98,7 @@ def export_onnx(policy: Policy, path: Path) -> None:
             f"Policy {policy.name} reads a table's text, blanks, stage or allowed actions, which one input "
             "cannot hold. Apply it with offline-rl-act."
         )
-    graph = _Graph()
+    graph = Graph()
     if isinstance(policy, TablePolicy):
         width = len(policy.actions)
         unknown = np.full(width, np.nan) if policy.fallback is None else policy.fallback
@@ -88,23 +107,18 @@ def export_onnx(policy: Policy, path: Path) -> None:
         output, width = _network(graph, policy), policy.action_space.size
     else:
         raise InputError(f"Policy {policy.name} is neither a table nor a learned network.")
-    onnx, name = graph.onnx, "probabilities" if policy.actions else "actions"
-    graph.nodes.append(onnx.helper.make_node("Identity", [output], [name]))
-    result = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
-    whole = onnx.helper.make_graph(graph.nodes, "policy", [graph.input], [result], graph.constants)
-    operators = [onnx.helper.make_opsetid(*pair) for pair in graph.versions.items()]
-    model = onnx.helper.make_model(
-        whole, opset_imports=operators, ir_version=graph.ir_version, producer_name=PRODUCER, model_version=1
-    )
+    model = graph.model(output, "probabilities" if policy.actions else "actions", width)
     about = {ACTIONS_PROPERTY: policy.actions, COLUMNS_PROPERTY: any(policy.columns) and policy.columns}
-    onnx.helper.set_model_props(model, {name: json.dumps(value) for name, value in about.items() if value})
+    graph.onnx.helper.set_model_props(
+        model, {name: json.dumps(value) for name, value in about.items() if value}
+    )
     if path.exists() and not _is_replaceable(path):
         raise InputError(f"{path} was not written by offline_rl, so it is kept.")
     with staged(path) as draft:
         draft.write_bytes(model.SerializeToString())
 
 
-def _network(graph: _Graph, policy: NetworkPolicy) -> str:
+def _network(graph: Graph, policy: NetworkPolicy) -> str:
     states, actions = policy.observation_space, policy.action_space
     if isinstance(states, Labels):
         value = graph.rows_of(states, np.eye(states.size + 1, states.size))
@@ -123,9 +137,7 @@ def _network(graph: _Graph, policy: NetworkPolicy) -> str:
             )
     if isinstance(policy.network, ReluLayers):
         *hidden, (last, offset) = policy.network.layers
-        for weight, bias in hidden:
-            value = graph.add("Relu", graph.add("Gemm", value, weight, bias))
-        value = graph.add("Gemm", value, last[:, : actions.size], offset[: actions.size])
+        value = graph.perceptron([*hidden, (last[:, : actions.size], offset[: actions.size])], value)
     else:
         value = graph.add("Gather", graph.embed(policy.network.graph, value), np.arange(actions.size), axis=1)
     if isinstance(actions, Labels):
