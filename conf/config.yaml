@@ -77,6 +77,8 @@ reward: # a learner trains on scale × r + shift. Results stay in the log's unit
   return_range: null # first scale so that the best episode's return is this much above the worst's
   spread: null # instead, first scale so that the rewards have this standard deviation
 
+budget: {} # learners: the most that the policy may spend of an outcome, in expectation, as +budget.cost=5
+
 interval:
   enabled: null # on for exact routes, off for iterative ones
   refits: null

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from offline_rl.api import evaluate as evaluate
     from offline_rl.api import export_onnx as export_onnx
+    from offline_rl.api import fit_dynamics as fit_dynamics
     from offline_rl.api import learn as learn
     from offline_rl.api import load_dataset as load_dataset
     from offline_rl.api import load_policy as load_policy
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from offline_rl.data.dataset import Dataset as Dataset
     from offline_rl.errors import InputError as InputError
     from offline_rl.errors import InvalidCombination as InvalidCombination
+    from offline_rl.models.dynamics.ensemble import Dynamics as Dynamics
     from offline_rl.objectives.divergences import Divergence as Divergence
     from offline_rl.policies.base import Policy as Policy
     from offline_rl.problem import Fit as Fit
@@ -30,12 +32,13 @@ if TYPE_CHECKING:
     from offline_rl.training.objective import Objective as Objective
 
 _NAMES = {
-    "api": "evaluate export_onnx learn load_dataset load_policy load_result save_policy",
+    "api": "evaluate export_onnx fit_dynamics learn load_dataset load_policy load_result save_policy",
     "assessment.result": "Result",
     "checks": "check_algorithm",
     "config.method": "Estimator Learner Route Tags",
     "data.dataset": "Dataset",
     "errors": "InputError InvalidCombination",
+    "models.dynamics.ensemble": "Dynamics",
     "objectives.divergences": "Divergence",
     "policies.base": "Policy",
     "problem": "Fit Problem",

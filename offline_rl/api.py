@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,13 @@ from offline_rl.data.dataset import Dataset
 from offline_rl.data.read.formats import parquet_files, sheet_of
 from offline_rl.errors import InputError
 from offline_rl.files import existing, user_path
+from offline_rl.models.dynamics.ensemble import Dynamics
+from offline_rl.models.dynamics.objective import default_dynamics
 from offline_rl.policies import columns, onnx_export, saved
 from offline_rl.policies.base import Policy
 from offline_rl.policies.function import FunctionPolicy
 from offline_rl.policies.table_file import read_table_policy, table_layout
+from offline_rl.problem import Problem
 from offline_rl.recorded_run import recorded_run
 from offline_rl.run import Job, run
 from offline_rl.tasks.gym_task import GymTask
@@ -125,7 +129,7 @@ def evaluate(
 
 def learn(
     dataset: Dataset,
-    algorithm: str | Learner = "cql",
+    algorithm: str | Learner = "improve",
     *,
     gamma: float = 0.99,
     horizon: int | None = None,
@@ -138,6 +142,15 @@ def learn(
     _require_dataset(dataset)
     basics = {"algorithm": algorithm, "gamma": gamma, "horizon": horizon, "seed": seed}
     return _solve(dataset, [], basics | {"dataset.holdout": holdout}, settings, output)
+
+
+def fit_dynamics(log: Dataset | Problem, *, members: int = 4, seed: int = 0) -> Dynamics:
+    """The ensemble that ``model_based`` and ``mopo`` use. A method of your own gives it its ``problem``."""
+    spec = compose({"algorithm": "model_based", "algorithm.members": members, "model": "mlp", "seed": seed})
+    if isinstance(log, Problem):
+        return default_dynamics(replace(log, spec=log.spec.model_copy(update={"seed": seed})), members)
+    _require_dataset(log)
+    return default_dynamics(Problem.of(spec, inputs.prepared(log, spec).transitions), members)
 
 
 def save_policy(policy: Policy, folder: str | Path) -> None:

@@ -48,18 +48,27 @@ Item = TypeVar("Item")
 
 
 def load_log(spec: Spec) -> Dataset:
-    return prepared(read_dataset(spec), spec)
+    columns, read = spec.dataset.columns, spec
+    if spec.budget and spec.dataset.name == "file":
+        outcomes = list(dict.fromkeys([*(columns.outcomes or ()), *spec.budget]))
+        read = spec.changed("dataset", columns=columns.model_copy(update={"outcomes": outcomes}))
+    return prepared(read_dataset(read), spec)
 
 
 def prepared(dataset: Dataset, spec: Spec) -> Dataset:
     """With the horizon and the subgroups that ``spec`` asks for."""
     if spec.dataset.stationary is not None and not (spec.horizon or dataset.stages):
         raise InvalidCombination("dataset.stationary has no effect without a horizon.")
-    data, modelled = dataset.transitions, spec.algorithm.routes or spec.algorithm.name == "auto"
+    data, modelled = dataset.transitions, spec.algorithm.routes or spec.algorithm.name in ("auto", "improve")
     if modelled and data.discrete_actions and not data.finite and data.action_space.size > MAX_LABELS:
         raise InvalidCombination(
             f"{dataset.name} has {data.action_space.size:,} actions, and with states that are vectors the "
             f"limit is {MAX_LABELS:,}. Group the actions, or give the states as labels."
+        )
+    if unknown := [name for name in spec.budget if name not in (data.outcomes or {})]:
+        known = f"It has {', '.join(data.outcomes)}." if data.outcomes else "It has none."
+        raise InputError(
+            f"budget.{unknown[0]} names no outcome of the log. {known} List it in dataset.columns.outcomes."
         )
     if not (dataset.transitions.picture and _takes_pictures(spec)):
         dataset = as_numbers(dataset)

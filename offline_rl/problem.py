@@ -266,6 +266,25 @@ class Regrets(NamedTuple):
         return self.scale * float(self.losses(policy.act(self.states, np.random.default_rng(0))).sum())
 
 
+class Priced(NamedTuple):
+    """The best policy when a unit of some outcome costs the ``multiplier``, and how much it spends."""
+
+    multiplier: float
+    cost: float
+    fit: "Fit"
+
+
+class Spending(NamedTuple):
+    """How a policy meets one budget. The ``multiplier`` is what one more unit of it would gain."""
+
+    outcome: str
+    limit: float
+    cost: float
+    multiplier: float
+    tried: Sequence[Priced]
+    met: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """Values are discounted returns. Arrays have an entry for each transition."""
@@ -302,6 +321,10 @@ class Fit:
     """The policy in words, where it is a short rule."""
     undistilled: Policy | None = None
     """The policy that the rule stands in for."""
+    spending: Sequence[Spending] = ()
+    made_by: Problem | None = None
+    """Where a learner chose among others: that of the one which made the policy."""
+    candidates: Sequence[dict[str, Any]] = ()
 
     @property
     def has_estimate(self) -> bool:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offline_rl import inputs
+from offline_rl import inputs, learning
 from offline_rl.adjustment import adjusted
-from offline_rl.assessment import ranking, summary, valuation
+from offline_rl.assessment import ranking, summary
+from offline_rl.assessment.adoption import decision
 from offline_rl.assessment.changes import changes
-from offline_rl.assessment.evaluation import Evaluation, Evidence, assess, method_name
+from offline_rl.assessment.evaluation import Evaluation
 from offline_rl.assessment.flattery import unflattered
 from offline_rl.assessment.result import Result
 from offline_rl.assessment.summary import sentence
@@ -20,21 +21,19 @@ from offline_rl.assessment.valuation import Valuation, outcome_rows, rule_of, se
 from offline_rl.assessment.verdict import with_data_warnings
 from offline_rl.assessment.warnings import forbidden_actions
 from offline_rl.config.schema import Spec
-from offline_rl.data.blocks import dealt
 from offline_rl.data.dataset import Dataset
 from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, InvalidCombination
 from offline_rl.estimate import Estimate
-from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
-from offline_rl.evaluating import by_auto, evaluate
+from offline_rl.estimators.auto import Auto, is_deterministic
+from offline_rl.evaluating import evaluate
 from offline_rl.evidence import logged_value
 from offline_rl.fitting import fit
-from offline_rl.models.cover.support import cover_of
 from offline_rl.policies.base import Policy
 from offline_rl.policies.lineage import Lineage, question
 from offline_rl.policies.network import NetworkPolicy
 from offline_rl.policies.table import TablePolicy
-from offline_rl.problem import Cache, Fit, Problem
+from offline_rl.problem import Cache, Problem
 from offline_rl.routes import routed
 from offline_rl.tasks.oracle import Oracle, Watcher
 from offline_rl.thresholds import FEWEST_EFFECTIVE
@@ -69,17 +68,21 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
     wanted = bool(asked.strength) or (usual if asked.enabled is None else asked.enabled)
     spec = spec.changed("sensitivity", enabled=wanted)
     if spec.learns:
-        training, held_out = _split(data, spec.dataset.holdout, spec.seed)
+        training, held_out = learning.split(data, spec.dataset.holdout, spec.seed)
         problem = Problem.of(spec, training, None, observer, named, cache)
-        best, value, predicted = _learn(problem, held_out)
+        best, value, predicted = learning.learn(problem, held_out)
         best = replace(
             with_data_warnings(best, dataset.warnings), logged=logged_value(problem.aside(data, None))
         )
         result, policy = summary.result_of(best, dataset), best.fit.policy
         assert policy is not None
-        subject = f"the policy that {spec.algorithm.name} learned"
+        chosen = next((row["name"] for row in best.fit.candidates if row["chosen"]), None)
+        subject = f"the policy that {spec.algorithm.name} {f'chose ({chosen})' if chosen else 'learned'}"
         value = value and value.doubted(dataset.warnings)
         result = replace(result, policy_value=value and value.summary(dataset.checks))
+        result = replace(
+            result, candidates=list(best.fit.candidates), budgets=learning.budget_rows(problem, best.fit)
+        )
         policy.learned_from = Lineage(
             dataset.fingerprint, problem.tags.imitates, question(data, spec.gamma), result.policy_value
         )
@@ -88,7 +91,7 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         problem, best, result, name = _rank(problems, dataset, oracle)
         policy, value, subject = problem.target.policy, Valuation("given", [best]), f"the policy {name}"
     if not data.picture:
-        result = replace(result, **_decision(problem, best, value, dataset))
+        result = replace(result, **_consequences(problem, best, value, dataset))
         if (asked.enabled or asked.strength) and result.gain and not (result.sensitivity or best.in_sample):
             result = replace(result, notes=[*result.notes, NO_SENSITIVITY])
     metrics = result.metrics | {"cpu_seconds": time.process_time() - oracle.seconds - began}
@@ -106,9 +109,12 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
     notes = [*result.notes, *job.spec.notes, *oracle.notes]
     if result.policy and not isinstance(result.policy, TablePolicy | NetworkPolicy):
         notes.append(UNSAVED)
+    advice = decision(result) if result.candidates else None
+    said = sentence(result, subject, job.dataset.transitions, job.spec.gamma)
     return replace(
         result,
-        summary=sentence(result, subject, job.dataset.transitions, job.spec.gamma),
+        decision=advice,
+        summary=f"{said} {advice['message']}" if advice else said,
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -139,90 +145,7 @@ def _rank(
     return problem, best, result, selection.headline.name
 
 
-def _learn(problem: Problem, held_out: Transitions | None) -> tuple[Evaluation, Valuation | None, float]:
-    """What the run reports, the policy's unflattered value, and the learner's own opinion of it."""
-    fitted = fit(problem)
-    if problem.data.picture:
-        warnings, estimate = [*fitted.warnings, valuation.ON_PICTURES], Estimate(fitted.estimate)
-        own = Evaluation(
-            problem, fitted, estimate, None, method_name(problem), fitted.measures, warnings, [*fitted.notes]
-        )
-        return own, None, fitted.estimate
-    own = _own_opinion(problem, fitted)
-    if held_out is not None:
-        fresh = _valued(problem, "holdout", [(fitted, held_out)])
-        return valuation.on_held_out(own, fresh.parts[0]), fresh, own.estimate.value
-    value = _value_policy(problem, fitted) if problem.spec.valuation.enabled else None
-    return valuation.with_optimism(own, value), value, own.estimate.value
-
-
-def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
-    """DualDICE lends an estimate to a learner that has none."""
-    judged, lent = problem.aside(problem.data, fitted.policy, DUALDICE), not fitted.has_estimate
-    if lent:
-        judged = replace(
-            judged, spec=judged.spec.changed("interval", enabled=False).changed("sensitivity", enabled=False)
-        )
-        plain = fit(judged)
-        fitted = replace(
-            fitted,
-            estimate=plain.estimate,
-            read_outs={"dual": plain.estimate},
-            ratios=None if problem.tags.imitates else plain.ratios,
-            inner_ratios=plain.ratios,
-            measures=plain.measures | fitted.measures,
-            warnings=fitted.warnings + plain.warnings,
-        )
-    if problem.tags.lower_bound:
-        fitted = replace(fitted, measures=fitted.measures | {"predicted_bound": fitted.estimate})
-    covered = lent or (fitted.any_ratios is not None and not problem.data.finite)
-    own = assess(
-        Evidence(problem, fitted, Estimate(fitted.estimate), cover_of(judged, fitted) if covered else None)
-    )
-    return replace(own, method=method_name(judged) if lent else own.method, gaps=())
-
-
-def _value_policy(problem: Problem, fitted: Fit) -> Valuation | None:
-    """None if the log is too small."""
-    data, folds = problem.data, problem.spec.valuation.folds
-    if problem.tags.imitates or is_deterministic(problem):
-        return _valued(problem, "imitation" if problem.tags.imitates else "deterministic", [(fitted, data)])
-    if data.units.max() + 1 < 2 * folds:
-        return None
-    fold_of = dealt(data, [problem.seed, 13]) % folds
-    fits = [
-        (fit(problem.aside(data.select(fold_of != n), None)), data.select(fold_of == n)) for n in range(folds)
-    ]
-    found = _valued(problem, "cross_fitted", fits)
-    if not (regrets := fitted.regrets) or not fitted.policy:
-        return found
-    lost = [
-        max(regrets.of(part.problem.target.policy) - regrets.of(fitted.policy), 0.0) for part in found.parts
-    ]
-    return found._replace(shortfall=float(np.mean(lost)))
-
-
-def _valued(problem: Problem, basis: str, fits: Sequence[tuple[Fit, Transitions]]) -> Valuation:
-    parts = [by_auto(problem, own.policy, data) for own, data in fits]
-    full = [by_auto(problem, own.undistilled, data) for own, data in fits if own.undistilled]
-    return Valuation(basis, parts, full)
-
-
-def _split(data: Transitions, holdout: float, seed: int) -> tuple[Transitions, Transitions | None]:
-    if not holdout:
-        return data, None
-    places = dealt(data, [seed, 13])
-    units, what = int(places.max()) + 1, "episodes" if data.clusters is None else "clusters"
-    if not 0 < (count := round(holdout * units)) < units:
-        raise InputError(
-            f"dataset.holdout={holdout} of {units} {what} leaves none to "
-            f"{'learn from' if count else 'evaluate on'}."
-        )
-    held = places < count
-    return data.select(~held), data.select(held)
-
-
-def _decision(
+def _consequences(
     problem: Problem, best: Evaluation, value: Valuation | None, dataset: Dataset
 ) -> dict[str, Any]:
     """The fields of the result that go beyond the value."""

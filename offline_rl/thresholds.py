@@ -16,6 +16,7 @@ MATERIAL = 0.15  # A difference or an error that is worth a warning. (trust)
 DISSENT = 0.05  # The least by which two estimates, or a model's members, can disagree. (trust)
 NEGLIGIBLE = 0.02  # What changes no decision; also of a weight, a range or a count. (continuous)
 BEYOND_NOISE = 1.5  # Half-widths from which a difference is no chance: three standard errors. (stochastic)
+CLEAR_LEAD = 0.5  # Half-widths by which a candidate must beat the favourite: one standard error. (improve)
 FEWEST_EFFECTIVE = 20  # Fewer episodes or rows support no mean. (coverage)
 
 # Cover, in shares of the target's occupancy.

@@ -62,6 +62,12 @@ class Result:
     """The log's ``rows`` and ``episodes``: how many are ``used``, and why the others are ``left_out``."""
     corrections: list[str] = field(default_factory=list)
     """The notes on what joined the state, and on clusters."""
+    decision: dict[str, str] | None = None
+    """Of ``improve``: its ``code`` is "adopt" or "keep what you do", and its ``message`` says why."""
+    candidates: list[dict[str, Any]] = field(default_factory=list)
+    """Of ``improve``: each one's ``name``, held-out ``gain`` and ``role``. The clone is last."""
+    budgets: list[dict[str, Any]] = field(default_factory=list)
+    """Each ``outcome`` and its ``limit``, with the ``cost``, the ``multiplier`` and a ``frontier``."""
     summary: str | None = None
     """The result in one sentence."""
 
@@ -135,6 +141,7 @@ class Result:
             if gain:
                 numbers[name] = gain["estimate"]
                 numbers[f"{name}_low"], numbers[f"{name}_high"] = gain["interval"] or (None, None)
+        numbers |= {f"multiplier_of_{row['outcome']}": row["multiplier"] for row in self.budgets}
         numbers["gain_erased_at"] = (self.sensitivity or {}).get("erased_at")
         everything = numbers | self.read_outs | self.metrics
         return {name: float(value) for name, value in everything.items() if value is not None}

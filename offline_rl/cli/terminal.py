@@ -1,5 +1,6 @@
 """What a run prints."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,13 +15,30 @@ from offline_rl.tracking.report import summary
 GAPS_PRINTED = 3
 
 
+class _Lines(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._console.print(record.getMessage(), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(
         console=Console(), transient=True, refresh_per_second=4, disable=not Console().is_terminal
     ) as bar:
         task = bar.add_task(label, total=None)
-        yield lambda step, total: bar.update(task, completed=step, total=total)
+        product, lines = logging.getLogger("offline_rl"), _Lines(bar.console)
+        level = product.level
+        product.setLevel(logging.INFO)
+        product.addHandler(lines)
+        try:
+            yield lambda step, total: bar.update(task, completed=step, total=total)
+        finally:
+            product.removeHandler(lines)
+            product.setLevel(level)
 
 
 def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) -> None:
@@ -36,6 +54,10 @@ def show_outcome(outcome: Outcome, already_said: tuple[str, ...], folder: Path) 
         show_table(summary.estimator_rows(result))
     if result.ranking:
         show_table(summary.ranking_rows(result))
+    if result.candidates:
+        show_table(summary.candidate_rows(result))
+    for line in summary.budget_lines(result):
+        say(line)
     if result.outcomes:
         show_table(summary.outcome_rows(result))
     if result.subgroups:
@@ -77,6 +99,8 @@ def sweep_line(outcome: Outcome) -> str:
     parts = [f"estimate {summary.number(result.estimate)}"]
     if result.policy_value:
         parts.insert(0, f"policy's value {summary.number(result.policy_value['estimate'])}")
+    if result.decision:
+        parts.append(result.decision["code"])
     if result.true_value is not None:
         parts.append(f"true {summary.number(result.true_value)}")
     parts += [f"warning: {warning.code}" for warning in result.warnings]

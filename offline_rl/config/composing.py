@@ -1,7 +1,7 @@
 """From Hydra's composed config, or from Python values, to a checked ``Spec``, and back."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -71,11 +71,16 @@ def as_values(spec: Spec, with_defaults: bool) -> dict[str, Any]:
     return values | sections_of(spec.algorithm) | ({"policy": None} if spec.learns else {})
 
 
-def compose(settings: Mapping[str, Any]) -> Spec:
-    """The spec for settings such as ``{"algorithm": "mwl", "solver.steps": 100}``."""
+def compose(settings: Mapping[str, Any], folders: Sequence[str] = ()) -> Spec:
+    """The spec for settings such as ``{"algorithm": "mwl", "solver.steps": 100}``.
+
+    ``folders`` have config files of the user's own, which may change, so nothing is kept of them.
+    """
     settings = {key.lstrip("+"): value for key, value in settings.items()}
     files = {key: value for key, value in settings.items() if key in GROUPS and isinstance(value, str)}
-    values = json.loads(_composed(tuple(f"{group}={name}" for group, name in files.items())))
+    groups = tuple(f"{group}={name}" for group, name in files.items())
+    searched = f"hydra.searchpath={json.dumps([f'file://{each}' for each in folders], ensure_ascii=False)}"
+    values = json.loads(_composed.__wrapped__((*groups, searched)) if folders else _composed(groups))
     if isinstance(method := settings.get("algorithm"), Method):
         values |= {group: section for group, section in sections_of(method).items() if group not in files}
     elif "algorithm" in settings and "algorithm" not in files:
@@ -97,8 +102,8 @@ def misspelt(key: str, values: Mapping[str, Any]) -> str:
 
 
 def _assign(values: dict[str, Any], key: str, value: Any) -> None:
-    *parents, leaf = key.split(".")
-    is_open = key.split(".")[0] in OPEN_GROUPS or key.startswith("tracking.tags.")
+    *parents, leaf = key.split(".", 1 if key.startswith("budget.") else -1)  # A column's name may have dots.
+    is_open = key.split(".")[0] in OPEN_GROUPS or key.startswith(("tracking.tags.", "budget."))
     section: Any = values
     for parent in parents:
         if isinstance(section, dict) and is_open:

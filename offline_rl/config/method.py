@@ -15,6 +15,7 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 # The command line reads a column or a file called 2024 as a number.
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 if TYPE_CHECKING:
+    from offline_rl.config.schema import Spec
     from offline_rl.problem import Fit, Problem
 
 Routes = Mapping[str, tuple[str, ...]]
@@ -110,6 +111,9 @@ class Method(Section):
     pools_stages: ClassVar[bool] = True
     """Whether, under a horizon, a logged step may stand at every stage. False if it follows episodes."""
 
+    chooses_among_others: ClassVar[bool] = False
+    """Whether it runs other methods, to which it hands on the budget and the keys of training."""
+
     name: Text = ""
     """What records call it. By default the class's name, in snake case."""
 
@@ -129,6 +133,10 @@ class Method(Section):
 
     def tags(self, route: Route) -> Tags:
         return Tags()
+
+    def others(self) -> "list[Spec]":
+        """Those that its options name, whose code and settings are then part of a run's key."""
+        return []
 
     @abstractmethod
     def fit(self, problem: "Problem") -> "Fit": ...
@@ -159,3 +167,7 @@ class Learner(Method):
     """Finds a policy."""
 
     routes: ClassVar[Routes] = {"mlp": GRADIENT}
+
+    def fewest_folds(self, problem: "Problem") -> int:
+        """Those in which it is cross-fitted."""
+        return 2

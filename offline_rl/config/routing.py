@@ -20,10 +20,8 @@ MODELS_OF_KEY = {
     **dict.fromkeys(("solver.batch_size", "solver.last_layer", "solver.cuda_graph"), ("mlp",)),
     **dict.fromkeys(("solver.plain", "solver.bfloat16"), ("mlp",)),
 }
-LEARNERS_KEYS = (
-    "truth.every",
-    *("solver.snapshot_every", "solver.continue_from", "solver.start_from", "solver.stop_diverging"),
-)
+SINGLE_FIT_KEYS = ("truth.every", "solver.snapshot_every", "solver.continue_from", "solver.start_from")
+LEARNERS_KEYS = (*SINGLE_FIT_KEYS, "solver.stop_diverging")
 SOLVERS_OF_KEY = {
     **dict.fromkeys(("solver.steps", "solver.learning_rate", "solver.checkpoint_seconds"), ITERATIVE),
     **dict.fromkeys(("solver.actor_learning_rate", *LEARNERS_KEYS, *TRAINING_GROUPS[1:]), ("gradient",)),
@@ -88,6 +86,7 @@ def without_effect(spec: Spec, idle: Mapping[str, str]) -> Spec:
 def _departures(spec: Spec) -> list[str]:
     """The keys whose values are not the defaults."""
     keys = [key for group in TRAINING_GROUPS for key, _ in flatten(getattr(spec, group), f"{group}.")]
+    keys += [f"budget.{outcome}" for outcome in spec.budget]
     for group in SECTIONS:
         section: Section = getattr(spec, group)
         fields = type(section).model_fields
@@ -149,6 +148,8 @@ def _checked(spec: Spec, route: Route) -> Route:
 
 def _idle(method: Method, route: Route) -> dict[str, str]:
     here = f"with algorithm={method.name}"
+    if method.chooses_among_others:
+        return dict.fromkeys(("reward", *SINGLE_FIT_KEYS), here)
     if route.model == "auto":
         return dict.fromkeys(("model", "solver", *TRAINING_GROUPS), here) | method.idle(route)
     idle = (
@@ -168,7 +169,7 @@ def idle_by_kind(method: Method) -> dict[str, str]:
     if isinstance(method, Learner):
         when = f"with algorithm={method.name}, which learns"
         return {"policy": f"{when} one"} | dict.fromkeys(("model.unseen", "truth.logs"), f"{when} a policy")
-    keys = ("truth.curve_points", "valuation", "reward", *LEARNERS_KEYS, *LEARNERS_NETWORKS)
+    keys = ("truth.curve_points", "valuation", "reward", "budget", *LEARNERS_KEYS, *LEARNERS_NETWORKS)
     return dict.fromkeys(keys, "when a given policy is evaluated")
 
 

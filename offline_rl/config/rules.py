@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from offline_rl.config.keys import GROUPS
-from offline_rl.config.routing import Shape, choose_route, idle_by_kind, without_effect
+from offline_rl.config.routing import SINGLE_FIT_KEYS, Shape, choose_route, idle_by_kind, without_effect
 from offline_rl.config.schema import Spec
 from offline_rl.errors import InvalidCombination
 
@@ -17,7 +17,7 @@ TASK_SHAPES = {
 }
 OUR_TAGS = re.compile(
     r"journal|format|error|method|verdict|device|warning_codes|code_version|config_digest|dataset_name"
-    r"|cell(_changed)?|policy_source|optimized_metric|best_trial|sweep(_jobs|_command|_parent)?|mlflow\..*|"
+    r"|cell(_changed)?|policy_source|optimized_metric|best_trial|decision|candidate(_of)?|sweep(_jobs|_command|_parent)?|mlflow\..*|"
     + "|".join(GROUPS)
 )
 
@@ -26,6 +26,7 @@ def check(spec: Spec) -> None:
     without_effect(spec, _idle(spec))
     for reason in _faults(spec):
         raise InvalidCombination(reason)
+    spec.algorithm.others()
     known = None if spec.dataset.task else TASK_SHAPES.get(spec.dataset.name)
     refusals = []
     for shape in [known] if known else EVERY_SHAPE:
@@ -45,6 +46,8 @@ def _idle(spec: Spec) -> dict[str, str]:
             idle["valuation"] = "with dataset.holdout"
         elif not spec.valuation.enabled:
             idle["valuation.folds"] = "with valuation.enabled=false"
+    if spec.budget:
+        idle |= dict.fromkeys(SINGLE_FIT_KEYS, "with a budget, which takes several fits")
     if spec.sensitivity.enabled is False:
         idle["sensitivity.strength"] = "with sensitivity.enabled=false"
     if spec.interval.enabled is False:
@@ -78,6 +81,12 @@ def _faults(spec: Spec) -> Iterator[str]:
         spec.callbacks or spec.logger or spec.trainer or spec.scheduler.get("_target_")
     ):
         yield "solver.cuda_graph takes no callbacks, logger, trainer keys or scheduler of your own."
+    for group in ("model", "solver") * spec.algorithm.chooses_among_others:
+        if (name := getattr(spec, group).name) != "auto":
+            yield (
+                f"{group}={name} has no effect with algorithm={spec.algorithm.name}. Name one learner, or give "
+                f'it with a candidate, as in algorithm.candidates=["cql {group}={name}"].'
+            )
     if spec.learns:
         if spec.report.by and not (dataset.holdout or spec.valuation.enabled):
             yield "report.by needs the policy's value: valuation.enabled or dataset.holdout."

@@ -184,6 +184,7 @@ class Spec(Section):
     """By name, each a ``Part`` or an object. The same goes for ``logger``."""
     logger: dict[str, Any] = Field(default_factory=dict)
     reward: RewardSpec = RewardSpec()
+    budget: Annotated[dict[Text, float], Field(max_length=2)] = Field(default_factory=dict)
     interval: IntervalSpec = IntervalSpec()
     valuation: ValuationSpec = ValuationSpec()
     sensitivity: SensitivitySpec = SensitivitySpec()

@@ -1,6 +1,6 @@
 """Splits a log into blocks of whole episodes or clusters, the units that are resampled or held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,18 @@ def dealt(data: Transitions, seed: int | list[int]) -> Array:
     """Each episode's place in a random order, which the episodes of a cluster share."""
     units = data.units
     return np.asarray(np.random.default_rng(seed).permutation(units.max() + 1)[units])
+
+
+def cross_fitting(data: Transitions, count: int, seed: int) -> list[tuple[Transitions, Transitions]]:
+    """For each fold, the log without it and the fold itself. Empty if the log is too small."""
+    if data.folds is None:
+        if data.units.max() + 1 < 2 * count:
+            return []
+        data = replace(data, folds=dealt(data, [seed, 13]) % count)
+    assert data.folds is not None
+    return [
+        (data.select(data.folds != fold), data.select(data.folds == fold)) for fold in np.unique(data.folds)
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,6 +51,8 @@ class Transitions:
     """Whether the step before each is missing from its episode, if any is."""
     clusters: Array | None = None
     """By episode, the unit that was sampled or randomised."""
+    folds: Array | None = None
+    """By episode, of a part of a log that was dealt into folds. A split of the part then reuses them."""
     lasting_cause: bool = False
     """Whether earlier rewards or states tell of something unlogged, which no history wholly stands for."""
     recorded: Array | None = None
@@ -247,7 +249,9 @@ class Transitions:
         if not self.starts_supplied:
             changes["start_episode"] = renumbered[changes["start_episode"]]
         changes["groups"] = {name: values[keep] for name, values in (self.groups or {}).items()}
-        return replace(self, **changes, clusters=None if self.clusters is None else self.clusters[keep])
+        by_episode = {name: getattr(self, name) for name in ("clusters", "folds")}
+        changes |= {name: values[keep] for name, values in by_episode.items() if values is not None}
+        return replace(self, **changes)
 
     def at(self, rows: Array) -> "Transitions":
         """These rows in this order, and the starts of their episodes."""

@@ -112,6 +112,8 @@ class Uploader:
             tags["verdict"] = (result["verdict"] or {}).get("code", "")
             tags["method"] = result.get("method") or ""
             tags["device"] = result["settings"].get("device", "cpu")
+            tags["decision"] = (result.get("decision") or {}).get("code", "")
+            _nest_candidates(client, run_id, result.get("candidates", []))
             client.log_artifacts(run_id, str(journal.outputs))
             if (journal.outputs / "policy").is_dir():
                 with tempfile.TemporaryDirectory() as model:
@@ -125,6 +127,28 @@ class Uploader:
             with suppress(Exception):  # It is there only if an earlier attempt failed.
                 client.delete_tag(run_id, "error")
         client.set_terminated(run_id, record["status"], record["ended"])
+
+
+def _nest_candidates(client: "MlflowClient", run_id: str, candidates: list[dict[str, Any]]) -> None:
+    """They have no ``config_digest``, so reports do not count them as runs."""
+    from mlflow.entities import Metric
+
+    if not candidates:
+        return
+    experiment = client.get_run(run_id).info.experiment_id
+    found = client.search_runs([experiment], f"tags.candidate_of = '{run_id}'")
+    known = {run.data.tags["candidate"]: run for run in found}
+    for row in candidates:
+        tags = {PARENT: run_id, "candidate_of": run_id, "candidate": row["name"], "format": str(FORMAT)}
+        tags |= {"chosen": str(row["chosen"]).lower(), "method": row["method"] or row["role"]}
+        child = (known.get(row["name"]) or client.create_run(experiment, None, tags, row["name"][:250])).info
+        gain = row["gain"] or {}
+        limits = dict(zip(("gain_low", "gain_high"), gain.get("interval") or (), strict=False))
+        numbers = limits | {"gain": gain.get("estimate"), "cpu_seconds": row["cpu_seconds"]}
+        client.log_batch(
+            child.run_id, [Metric(k, v, child.start_time, 0) for k, v in numbers.items() if v is not None]
+        )
+        client.set_terminated(child.run_id)
 
 
 def _stamp(path: Path, run_id: str) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from offline_rl.checkpoints import checkpoint_in
+from offline_rl.config.candidates import as_text
 from offline_rl.config.composing import as_values
 from offline_rl.config.keys import flatten
+from offline_rl.config.method import Method
 from offline_rl.config.schema import Spec
 from offline_rl.config.targets import TARGET, path_of
 from offline_rl.data.dataset import Dataset
@@ -92,7 +94,9 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
     )
     if divergence := values["divergence"]:
         values["divergence"] = {TARGET: divergence["path"]}
-    key = digest(essential, contents, code_version(), dataset and code_digest(values))
+    if others := [as_values(each, False) for each in spec.algorithm.others() if dataset]:
+        values["algorithm"] = [type(spec.algorithm), others]
+    key = digest(essential, contents, _plain(others), code_version(), dataset and code_digest(values))
     params = {recordable(key): value for key, value in params.items()}
     return Identity(key, _name(spec, params), params | {"code_version": code_version()}, config, tags)
 
@@ -130,6 +134,8 @@ def _plain(value: Any, key: str = "") -> Any:
         return {str(name): _plain(item, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, key) for item in value]
+    if isinstance(value, Method):
+        return as_text(value)
     if is_secret(key, value):
         return redacted_value(value)
     return value if isinstance(value, PLAIN) else str(value) if isinstance(value, Path) else path_of(value)

@@ -163,8 +163,8 @@ class Stateful(nn.Sequential):
 def test_a_policy_with_any_network_opens_where_its_class_is_unknown(name, client):
     dataset = task(name, episodes=5, horizon=40)[0]
     settings = {"network": {"_target_": Stateful, "width": 7}, "solver.steps": 60, "truth.episodes": 2}
-    trained = offline_rl.learn(dataset, settings=settings).policy
-    offline_rl.learn(dataset, settings=settings, output="run")
+    trained = offline_rl.learn(dataset, "cql", settings=settings).policy
+    offline_rl.learn(dataset, "cql", settings=settings, output="run")
     assert {file.suffix for file in Path("run/policy").iterdir()} == {".json", ".safetensors", ".onnx"}
     np.save("states.npy", states := dataset.transitions.obs)
     act = "np.save('found.npy', o.load_policy('run/policy', greedy=True)(np.load('states.npy')))"

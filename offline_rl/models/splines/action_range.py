@@ -44,9 +44,9 @@ class ActionRange:
         residuals /= (features @ self._spread).clip(self._least)
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
         sizes = np.sqrt(variances.clip(1e-12))
-        self._mixing = (axes * sizes).T
+        self._mixing: Array = (axes * sizes).T
         self._low, self._high = np.quantile(residuals @ axes / sizes, [support, 1 - support], axis=0)
-        self._longest = max(-special.ndtri(support), np.abs([self._low, self._high]).max())
+        self._longest = max(-float(special.ndtri(support)), float(np.abs([self._low, self._high]).max()))
 
     def best(
         self,
@@ -66,8 +66,8 @@ class ActionRange:
         found = np.zeros(usual.shape) if start is None else start.copy()
         highest = worth(actions(found))
         for stride in STRIDES[strides]:
-            for move in stride * np.vstack([np.eye(usual.shape[1]), -np.eye(usual.shape[1])]):
-                tried = (found + move).clip(self._low, self._high)
+            for axis in np.vstack([np.eye(usual.shape[1]), -np.eye(usual.shape[1])]):
+                tried = (found + stride * axis).clip(self._low, self._high)
                 tried /= (np.linalg.norm(tried, axis=1, keepdims=True) / self._longest).clip(1)
                 better = (values := worth(actions(tried))) > highest
                 found[better], highest[better] = tried[better], values[better]

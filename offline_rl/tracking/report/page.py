@@ -29,10 +29,13 @@ def render_page(result: Result, dataset: Dataset) -> str:
 
 
 def _figures(result: Result) -> dict[str, str | None]:
-    if not result.estimators:
+    if not (result.estimators or result.budgets):
         return {}
     from offline_rl.tracking.report import page_figures as figures
 
+    if result.budgets:
+        drawn = "frontier" in result.budgets[0]
+        return {"budget_figure": figures.embedded(figures.gain_against_budget(result)) if drawn else None}
     return {
         "estimates_figure": figures.embedded(figures.estimates(result)),
         "ratios_figure": None

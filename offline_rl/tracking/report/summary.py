@@ -176,3 +176,23 @@ def ranking_rows(result: Result) -> Rows:
     ]
     filled = [column for column in range(len(header)) if any(row[column] for row in rows[1:])]
     return [[row[column] for column in filled] for row in rows]
+
+
+def candidate_rows(result: Result) -> Rows:
+    return [["candidate", "gain by which it was judged (95% interval)", "by", "warnings", ""]] + [
+        [row["name"], difference(row["gain"]), row["method"] or "", ", ".join(row["warnings"]), row["role"]]
+        for row in result.candidates
+    ]
+
+
+def budget_lines(result: Result) -> list[str]:
+    def line(row: dict[str, Any]) -> str:
+        price = (
+            f"One more unit would gain about {row['multiplier']:.3g}."
+            if row["multiplier"]
+            else "More would not help."
+        )
+        spent = f"The policy spends {row['cost']:.4g} of a budget of {row['limit']:g} for {row['outcome']}."
+        return f"{spent} {price}"
+
+    return list(map(line, result.budgets))

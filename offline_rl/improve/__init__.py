@@ -1,0 +1,1 @@
+"""``algorithm=improve``: a learner that chooses among others."""

@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import offline_rl
+from offline_rl import InputError, load_dataset
+from tests.helpers import learn
+
+
+def steering(episodes=100, steps=10):
+    """x′ = x + a/2, and being at x costs x². The best action is −2x, within ±1."""
+    rng = np.random.default_rng(0)
+    x, rows = rng.uniform(-1, 1, episodes), []
+    for step in range(steps):
+        action = rng.uniform(-1, 1, episodes)
+        columns = {"obs_0": x, "action_0": action, "reward": -(x**2), "next_obs_0": x + action / 2}
+        rows.append(pd.DataFrame({"episode": range(episodes), "step": step, **columns}))
+        x = x + action / 2
+    return load_dataset(pd.concat(rows).assign(terminated=0))
+
+
+def test_the_ensemble_is_public_and_disagrees_beyond_the_log():
+    dynamics = offline_rl.fit_dynamics(steering())
+    step = dynamics.step(np.array([[0.5], [-1.0]]), np.array([[-1.0], [0.4]]))
+    assert step.following[:, 0] == pytest.approx([0, -0.8], abs=0.02)
+    assert step.reward == pytest.approx([-0.25, -1], abs=0.06)
+    inside, beyond = dynamics.disagreement([[0.0], [30.0]], [[0.0], [0.0]])
+    assert beyond > 10 * inside
+    with pytest.raises(InputError, match="must have the shapes"):
+        dynamics.step(np.zeros(3), np.zeros(3))
+
+
+def test_mopo_learns_to_steer_from_simulated_steps_alone():
+    policy = learn(steering(), "mopo", 0.8, solver__steps=1500, algorithm__logged_share=0).policy
+    assert policy(np.array([[-1], [-0.2], [0.2], [1]]))[:, 0] == pytest.approx([1, 0.4, -0.4, -1], abs=0.2)
