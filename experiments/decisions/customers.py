@@ -122,8 +122,8 @@ def simulate(count: int, seed: int) -> pd.DataFrame:
     return pd.concat(months).sort_values(["customer", "month"], ignore_index=True)
 
 
-def true_value(rule: Rule | None, count: int = 512) -> float:
-    """The year's expected margin, over an evenly spread population. None is the best policy."""
+def true_value(rule: Rule | None, count: int = 512, of: str = "margin") -> float:
+    """The year's expected margin or cost, over an evenly spread population. None is the best policy."""
     people = customers(qmc.Sobol(TRAITS, rng=0).random(count))
     person, level, wait = (axis.ravel() for axis in np.indices((count, LEVELS, WAITS)))
     later, each = np.zeros((count, LEVELS, WAITS)), people.iloc[person].reset_index(drop=True)
@@ -135,7 +135,7 @@ def true_value(rule: Rule | None, count: int = 512) -> float:
             later[person[:, None], (level[:, None] + move).clip(0, LEVELS - 1), next_wait]
             for move in (-1, 0, 1)
         )
-        q = now.margin + (1 - now.churn) * (same + now.up * (higher - same) + now.down * (lower - same))
+        q = getattr(now, of) + (1 - now.churn) * (same + now.up * (higher - same) + now.down * (lower - same))
         chances = None if rule is None else rule(rows)
         if chances is not None and (chances * ~now.allowed).any():
             raise ValueError("The policy takes a forbidden offer.")

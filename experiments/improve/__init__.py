@@ -1,0 +1,1 @@
+"""Studies of ``improve``, of budgets and of learning in a model."""

@@ -1,0 +1,29 @@
+"""A study's runs in a file, so that it can stop and go on."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from offline_rl.files import staged
+
+
+def recorded(
+    cases: Iterable[dict[str, Any]], measure: Callable[..., dict[str, Any]], file: Path
+) -> pd.DataFrame:
+    """A row for each case, whose values are ``measure``'s arguments. One that ``file`` has is not run again."""
+    rows: list[Any] = pd.read_csv(file).to_dict("records") if file.exists() else []
+    for case in cases:
+        if not any(case.items() <= row.items() for row in rows):
+            rows.append(case | measure(**case))
+            with staged(file) as draft:
+                pd.DataFrame(rows).to_csv(draft, index=False, float_format="%.6g")
+    return pd.DataFrame(rows)
+
+
+def settings_of(learner: str) -> tuple[str, dict[str, Any]]:
+    """Of one that is written as a candidate is."""
+    name, *overrides = learner.split()
+    pairs = (each.split("=") for each in overrides)
+    return name, {key: value if value.isalpha() else float(value) for key, value in pairs}
