@@ -12,7 +12,7 @@ from offline_rl.files import staged
 def recorded(
     cases: Iterable[dict[str, Any]], measure: Callable[..., dict[str, Any]], file: Path
 ) -> pd.DataFrame:
-    """A row for each case, whose values are ``measure``'s arguments. One that ``file`` has is not run again."""
+    """A row for each case, which holds ``measure``'s arguments. One that ``file`` has is not run again."""
     rows: list[Any] = pd.read_csv(file).to_dict("records") if file.exists() else []
     for case in cases:
         if not any(case.items() <= row.items() for row in rows):

@@ -84,8 +84,8 @@ def _faults(spec: Spec) -> Iterator[str]:
     for group in ("model", "solver") * spec.algorithm.chooses_among_others:
         if (name := getattr(spec, group).name) != "auto":
             yield (
-                f"{group}={name} has no effect with algorithm={spec.algorithm.name}. Name one learner, or give "
-                f'it with a candidate, as in algorithm.candidates=["cql {group}={name}"].'
+                f"{group}={name} has no effect with algorithm={spec.algorithm.name}. Name one learner, or "
+                f'give it with a candidate, as in algorithm.candidates=["cql {group}={name}"].'
             )
     if spec.learns:
         if spec.report.by and not (dataset.holdout or spec.valuation.enabled):

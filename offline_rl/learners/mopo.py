@@ -50,4 +50,4 @@ class Mopo(Learner):
         settings = network_settings(problem, NARROWEST_CRITIC)
         model = SimulatedSteps(problem.data, problem.gamma, settings, dynamics, self.logged_share)
         options = self.model_copy(update={"target_rate": self.target_rate or target_rate(problem)})
-        return MopoObjective(problem, model, options, model.actor(), model.q_function(2))
+        return MopoObjective(problem, model, options, model.actor(), model.normalized().q_function(2))

@@ -30,7 +30,7 @@ class MopoObjective(GreedyObjective):
         model: draws logged and simulated steps, and exports the actor.
         options: with the open ones filled in for the log.
         actor: the policy, which also drives the rollouts.
-        critic: Q, with twin members.
+        critic: Q, with twin members and LayerNorm.
     """
 
     model: SimulatedSteps
@@ -43,6 +43,9 @@ class MopoObjective(GreedyObjective):
         self.options, self.unit = options, problem.data.reward_scale
         self.critic, self.lagged = critic, self.lagged_copy(critic, options.target_rate or 1.0)
         self.entropy_gain = nn.Parameter(torch.tensor(math.log(FIRST_ENTROPY_WEIGHT) / ENTROPY_PACE))
+        beyond = model.dynamics.outcomes.reward_range[1] - problem.data.reward_range[1]
+        self.highest = problem.data.value_range(problem.gamma)[1] + max(beyond, 0) * problem.lookahead
+        """The most that the model's rewards can add up to. Without that limit the critics can run away."""
         self.simulated = model.simulated
         """A module, so that checkpoints hold it."""
         for part in range(REFRESHES):
@@ -56,7 +59,7 @@ class MopoObjective(GreedyObjective):
         with torch.no_grad():
             actions, log_density = self.actor.sample(self.actor.shape(batch.next_states), 1)
             value = self.lagged.at(batch.next_states, actions).amin(0)
-            value -= self.unit * log_weight.exp() * log_density[:, 0]
+            value = (value - self.unit * log_weight.exp() * log_density[:, 0]).clamp(max=self.highest)
             backup = batch.reward + self.problem.gamma * batch.expect(value)
         errors = self.critic.at(batch.states, batch.actions) - backup
         actions, log_density = self.actor.sample(self.actor.shape(batch.states), 1)

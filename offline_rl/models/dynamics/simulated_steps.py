@@ -30,7 +30,7 @@ class SimulatedSteps(LearningNetworks):
         logged_share: float,
     ) -> None:
         super().__init__(data, gamma, settings)
-        self._dynamics, self._logged = dynamics, round(logged_share * settings.batch_size)
+        self.dynamics, self._logged = dynamics, round(logged_share * settings.batch_size)
         self._cumulative, self.simulated = np.cumsum(data.mass), nn.Module()
         for name in COLUMNS:
             like = getattr(self.probe(), name)
@@ -62,7 +62,7 @@ class SimulatedSteps(LearningNetworks):
             obs[ended] = data.obs[fresh]
             seen = Observed.of(data.observation_space, obs)
             actions = policy.act(seen, rng)
-            (following, reward, ending), disagreement = self._dynamics.step_by_any(obs, actions, rng)
+            (following, reward, ending), disagreement = self.dynamics.step_by_any(obs, actions, rng)
             if seen.stage is not None:
                 ending = np.maximum(ending, seen.stage + 1 == data.stages)
             paid = reward - penalty * disagreement
