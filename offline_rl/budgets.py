@@ -14,7 +14,7 @@ from offline_rl.data.observed import Observed
 from offline_rl.data.transitions import Transitions
 from offline_rl.estimators.auto import Auto
 from offline_rl.fitting import fit
-from offline_rl.learners.planning import judge
+from offline_rl.models.finite import judge
 from offline_rl.policies import blend
 from offline_rl.policies.base import Policy
 from offline_rl.policies.network import NetworkPolicy
@@ -36,7 +36,9 @@ def fit_within_budget(problem: Problem) -> Fit:
         return found
     if isinstance(found.policy, TablePolicy) and problem.data.finite and not found.rule:
         plain = judge(problem, problem.table.at_pairs(found.policy.probabilities))
-        return replace(plain, settings=found.settings, warnings=found.warnings, spending=found.spending)
+        return replace(
+            plain, measures={}, settings=found.settings, warnings=found.warnings, spending=found.spending
+        )
     # Its own numbers are of the priced reward.
     return replace(
         found, estimate=NO_ESTIMATE, read_outs={}, ratios=None, q=None, measures={}, undistilled=None

@@ -59,7 +59,8 @@ def prepared(dataset: Dataset, spec: Spec) -> Dataset:
     """With the horizon and the subgroups that ``spec`` asks for."""
     if spec.dataset.stationary is not None and not (spec.horizon or dataset.stages):
         raise InvalidCombination("dataset.stationary has no effect without a horizon.")
-    data, modelled = dataset.transitions, spec.algorithm.routes or spec.algorithm.name in ("auto", "improve")
+    data, modelled = dataset.transitions, spec.algorithm.routes or spec.algorithm.name == "auto"
+    modelled = modelled or spec.algorithm.chooses_among_others
     if modelled and data.discrete_actions and not data.finite and data.action_space.size > MAX_LABELS:
         raise InvalidCombination(
             f"{dataset.name} has {data.action_space.size:,} actions, and with states that are vectors the "

@@ -24,6 +24,7 @@ DIVERGENCES = {
 }
 JOBS = "tags.journal != ''"
 """Leaves out a sweep's parent run."""
+CONTINUOUS_ONLY = ("td3_bc", "rebrac", "td3_awr", "mopo")
 NO_INTERVAL = {"interval.enabled": False}
 seeds = strategies.integers(0, 10**6)
 

@@ -5,11 +5,11 @@ import torch
 from offline_rl import Estimator, Fit, Learner, check_algorithm, checks, load_policy
 from offline_rl.config.composing import compose
 from offline_rl.config.locations import CONF
-from tests.helpers import constant
+from tests.helpers import CONTINUOUS_ONLY, constant
 
 ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
-ALWAYS_TRAINED = ("cql", "lagrangian_pg", "iql", "xql", "sql", "td3_bc", "rebrac")
-SLOW_ON_VECTORS = ("q_lp", "d_lp", "model_based", "auto")
+ALWAYS_TRAINED = ("cql", "lagrangian_pg", "iql", "xql", "sql", *CONTINUOUS_ONLY)
+SLOW_ON_VECTORS = ("q_lp", "d_lp", "model_based", "auto", "improve")
 
 
 def trained_routes():
@@ -32,7 +32,7 @@ def default_routes():
 
 
 def log_for(name):
-    return "continuous actions" if name in ("td3_bc", "rebrac") else "labels"
+    return "continuous actions" if name in CONTINUOUS_ONLY else "labels"
 
 
 @pytest.mark.parametrize("name", list(default_routes()))
@@ -43,6 +43,8 @@ def test_ours_pass_on_their_default_routes(name):
         return
     spec = compose({"algorithm": name})
     settings = {"model": "table"} if spec.learns or name == "cql_eval" else {}
+    if name == "improve":
+        settings = {"algorithm.candidates": ["fqi"]}
     assert "finds the answer on labels" in check_algorithm(name, settings)
 
 
@@ -66,6 +68,11 @@ def test_ours_find_the_answer_and_miss_it_when_the_optimiser_does_not_step(name,
     idle = compose(settings | {"optimizer._target_": Idle, "solver.steps": 50})
     with pytest.raises(AssertionError):
         judge(idle)
+
+
+@pytest.mark.long
+def test_fqi_passes_on_splines():
+    assert "honours weights on continuous actions" in check_algorithm("fqi", {"model": "splines"})
 
 
 class Idle(torch.optim.SGD):

@@ -54,6 +54,11 @@ class Auto(Estimator):
         return fit_lead(problem, self.panel(problem))[1]
 
 
+def is_control(problem: Problem) -> bool:
+    """Whether a model of the log's steps judges policies, so that there is next to no luck to fit."""
+    return isinstance(Auto().panel(problem).lead, ModelBased)
+
+
 def is_deterministic(problem: Problem) -> bool:
     """Whether the log's transitions and rewards follow from their states and actions."""
     import numpy as np

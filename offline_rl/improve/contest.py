@@ -18,10 +18,11 @@ from offline_rl.data.transitions import Transitions
 from offline_rl.digests import digest
 from offline_rl.errors import InvalidCombination
 from offline_rl.estimate import Estimate
+from offline_rl.estimators.auto import is_control, is_deterministic
 from offline_rl.evaluating import by_auto
 from offline_rl.evidence import logged_value
 from offline_rl.improve.clock import Clock, OutOfTime
-from offline_rl.improve.entrants import CLONE, Entrant, entrants, is_control
+from offline_rl.improve.entrants import CLONE, Entrant, entrants
 from offline_rl.problem import Fit, Problem
 from offline_rl.thresholds import CLEAR_LEAD
 
@@ -60,11 +61,12 @@ class Contest:
             raise InvalidCombination(
                 "Nothing values a policy on pictures, so improve cannot choose. Name a learner, such as iql."
             )
-        self._problem, self._method = problem, method
+        self._problem = problem
         self._deadline = time.process_time() + (method.seconds or math.inf)
         # The contests within folds are those of the whole log, so that they value the same procedure.
         self._field: list[Entrant] = problem.cache.once("entrants", list)
         self._is_first = not self._field
+        self._is_timed = self._is_first and method.seconds is not None
         if self._is_first:
             self._field += entrants(problem, method.candidates)
         self._in_sample = problem.cache.once("control", lambda: is_control(problem))
@@ -91,7 +93,7 @@ class Contest:
             log.info("Chose %s.", winner.name)
         rows = [_row(each, "chosen" if each.entrant is winner else None) for each in scores]
         rows[-1:-1] = [_row(Score(each), NO_TIME) for each in dropped]
-        fitted = self._fitted(winner, own, bool(problem.spec.budget))
+        fitted = self._fitted(winner, own, bool(problem.spec.budget) and winner is not clone)
         return replace(
             fitted, made_by=own, candidates=rows, settings=fitted.settings | {"algorithm": winner.name}
         )
@@ -126,7 +128,8 @@ class Contest:
             parts.append(by_auto(replace(self._problem, spec=spec), fitted.policy, held_out))
             faults += [each.code for each in (*fitted.warnings, *parts[-1].warnings)]
         seconds = time.process_time() - began
-        self._deadline -= seconds * (self._passes - 1)
+        if self._is_timed:
+            self._deadline -= seconds * (self._passes - 1)
         gains = [(part.withheld or part.estimate) - (part.logged or Estimate(0.0)) for part in parts]
         common = [code for code in ("diverged", "unsupported") if 2 * faults.count(code) > len(parts)]
         return Score(
@@ -137,12 +140,16 @@ class Contest:
     def _passes(self) -> float:
         """What a candidate costs the whole run, over what it costs the first contest."""
         valued = self._problem.spec.valuation.enabled and not self._problem.spec.dataset.holdout
-        return 1.0 if self._in_sample else 1 + 1 / self._folds + valued * (self._folds - 1) / 2
+        if self._in_sample:
+            return 1.0 + self._folds * (valued and not is_deterministic(self._problem))
+        return 1 + 1 / self._folds + valued * (self._folds - 1) / 2
 
     @property
     def _allowance(self) -> float:
+        if not self._is_timed:
+            return math.inf
         fits = self._passes * (1 if self._in_sample else self._folds)
-        return (self._deadline - time.process_time()) / fits if self._is_first else math.inf
+        return (self._deadline - time.process_time()) / fits
 
     def _problem_of(
         self, entrant: Entrant, data: Transitions, place: tuple[int, int], seconds: float

@@ -14,8 +14,7 @@ from typing import NamedTuple
 from offline_rl.config.candidates import HANDED_ON, Candidate, spec_of, under_run
 from offline_rl.config.schema import Spec
 from offline_rl.errors import InvalidCombination
-from offline_rl.estimators.auto import Auto
-from offline_rl.estimators.model_based import ModelBased
+from offline_rl.estimators.auto import is_control
 from offline_rl.problem import Problem
 from offline_rl.routes import routed
 
@@ -26,11 +25,6 @@ ROWS_PER_CLONING_UPDATE, CLONING_UPDATES = 10, (300, 5000)
 class Entrant(NamedTuple):
     name: str
     spec: Spec
-
-
-def is_control(problem: Problem) -> bool:
-    """Whether a model of its steps judges policies, so that there is next to no luck to fit."""
-    return isinstance(Auto().panel(problem).lead, ModelBased)
 
 
 def suited(problem: Problem) -> list[str]:
@@ -50,7 +44,7 @@ def entrants(problem: Problem, named: Sequence[Candidate] | None) -> list[Entran
     found: dict[str, Spec] = {}
     for candidate in (*(each for each in named or suited(problem) if each != CLONE), CLONE):
         name = " ".join(candidate.split()) if isinstance(candidate, str) else candidate.name
-        while name in found:
+        while name in found or (name == CLONE and not isinstance(candidate, str)):
             name += "′"
         found[name] = under_run(spec_of(candidate), problem.spec)
     if not (problem.data.finite or is_control(problem) or problem.spec.solver.steps):

@@ -33,7 +33,7 @@ class Improve(Learner):
 
     def fewest_folds(self, problem: Problem) -> int:
         """It chooses within the folds that it is given, which takes two of them."""
-        from offline_rl.improve.entrants import is_control
+        from offline_rl.estimators.auto import is_control
 
         return 2 if is_control(problem) else 3
 

@@ -30,9 +30,10 @@ class Bc(Learner):
 
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.learners import planning
+        from offline_rl.models.finite import judge
 
         if problem.route.solver == "exact":
-            fit = planning.judge(problem, self._cloned(problem).table.behavior)
+            fit = judge(problem, self._cloned(problem).table.behavior)
         else:
             from offline_rl.training.loop import train
 

@@ -30,8 +30,8 @@ class ControlLp(Learner):
             )
 
     def fit(self, problem: Problem) -> Fit:
-        from offline_rl.learners.planning import judge
         from offline_rl.models.convergence import unless_flow_holds
+        from offline_rl.models.finite import judge
         from offline_rl.objectives.programs import solve_average_lp, solve_control_lp
 
         gamma, average, table = problem.gamma, self.criterion == "average", problem.table
@@ -70,8 +70,7 @@ def _restarting(table: Table, gamma: float) -> Process:
 def _mirror_prox(problem: Problem, process: Process, average: bool) -> tuple[Array, float]:
     from scipy.sparse import csr_array
 
-    from offline_rl.learners.planning import judge
-    from offline_rl.models.finite import play_on_simplex
+    from offline_rl.models.finite import judge, play_on_simplex
     from offline_rl.models.mirror_prox import SimplexGame
 
     gamma, pairs = problem.gamma, len(process.reward)

@@ -56,7 +56,7 @@ def _on_table(problem: Problem, support: float) -> Fit:
     """A table fits each round exactly, so the rounds end at the optimum over the supported pairs."""
     import numpy as np
 
-    from offline_rl.learners.planning import judge
+    from offline_rl.models.finite import judge
     from offline_rl.objectives.process import Process
 
     table, whole = problem.table, problem.table.pessimistic(problem.gamma)[0]

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from offline_rl.arrays import Array
 from offline_rl.models.convergence import unless_flow_holds
 from offline_rl.models.dynamics.predictability import presuming_determinism
+from offline_rl.models.finite import judge
 from offline_rl.objectives.chain import per_step
 from offline_rl.objectives.control import solve_regularized
-from offline_rl.objectives.saddle import on_arrays
 from offline_rl.policies.table import TablePolicy
 from offline_rl.problem import NO_ESTIMATE, Fit, Problem
-from offline_rl.training.trainable_table import learned_table
 
 DEFAULT_ALPHA = 0.1
 """The weight of a learner's divergence, in units of the reward's spread."""
@@ -22,19 +20,6 @@ def divergence_weight(problem: Problem, given: float | None) -> float:
     # Without a discount the ratios count visits, and so grow with the horizon.
     visits = problem.data.horizon(1.0) if problem.gamma == 1 and problem.data.stages else 1.0
     return given or DEFAULT_ALPHA * problem.data.reward_scale / visits
-
-
-def judge(problem: Problem, policy: Array, alpha: float = 0.0) -> Fit:
-    """A policy over the table's pairs, valued in the MDP in which nothing unseen pays."""
-    table, gamma = problem.table, problem.gamma
-    process, outside = table.pessimistic(gamma)
-    chain = process.under(policy, gamma)
-    value, ratio = chain.value + outside, chain.occupancy / table.mass
-    measures = {"objective": per_step(gamma) * value}
-    if problem.divergence:
-        measures["objective"] -= alpha * float(table.mass @ on_arrays(problem.divergence.f, ratio))
-    learned = learned_table(table, policy)
-    return Fit(value, {"dual": value}, ratio[table.row_pair], chain.q[table.row_pair], learned, measures)
 
 
 def fit_regularized(problem: Problem, alpha: float) -> Fit:

@@ -18,7 +18,9 @@ from offline_rl.models.weights import to_first_order
 from offline_rl.objectives import saddle
 from offline_rl.objectives.chain import Chain, per_step
 from offline_rl.objectives.evaluation import read_outs
+from offline_rl.objectives.saddle import on_arrays
 from offline_rl.problem import Fit, Problem
+from offline_rl.training.trainable_table import learned_table
 
 
 def fit_finite(problem: Problem, solve: Callable[[FiniteModel], Fit], biased: bool = False) -> Fit:
@@ -183,3 +185,16 @@ def held_out_residuals(problem: Problem) -> dict[str, float]:
 def _values(table: Table, chain: Chain, codes: Array) -> Array:
     values = chain.policy @ chain.q
     return np.asarray(np.pad(values, (0, table.elsewhere + 1 - len(values)))[table.state_of_code[codes]])
+
+
+def judge(problem: Problem, policy: Array, alpha: float = 0.0) -> Fit:
+    """A policy over the table's pairs, valued in the MDP in which nothing unseen pays."""
+    table, gamma = problem.table, problem.gamma
+    process, outside = table.pessimistic(gamma)
+    chain = process.under(policy, gamma)
+    value, ratio = chain.value + outside, chain.occupancy / table.mass
+    measures = {"objective": per_step(gamma) * value}
+    if problem.divergence:
+        measures["objective"] -= alpha * float(table.mass @ on_arrays(problem.divergence.f, ratio))
+    learned = learned_table(table, policy)
+    return Fit(value, {"dual": value}, ratio[table.row_pair], chain.q[table.row_pair], learned, measures)

@@ -16,8 +16,10 @@ LOWEST = np.float32(-1e37)
 
 def between(one: NetworkPolicy, other: NetworkPolicy, seen: Observed) -> Callable[[float], NetworkPolicy]:
     """From the ``other``'s share, to the policy of their outputs' weighted mean. Both learned on one log."""
-    softened = one.greedy and one.actions is not None
-    factors = [1 / (SOFTNESS * _usual_lead(each, seen)) if softened else 1.0 for each in (one, other)]
+    discrete = one.actions is not None
+    factors = [
+        1 / (SOFTNESS * _usual_lead(each, seen)) if discrete and each.greedy else 1.0 for each in (one, other)
+    ]
     width = one.outputs(seen).shape[1]
 
     def blend(share: float) -> NetworkPolicy:
@@ -31,7 +33,7 @@ def between(one: NetworkPolicy, other: NetworkPolicy, seen: Observed) -> Callabl
             parts.append(graph.add("Mul", outputs, np.array(weight, np.float32)))
         total = graph.add("Max", graph.add("Add", *parts), np.array(LOWEST))
         network = OnnxGraph(graph.model(total, "outputs", width).SerializeToString())
-        return replace(one, network=network, greedy=one.greedy and not softened)
+        return replace(one, network=network, greedy=one.greedy and not discrete)
 
     return blend
 

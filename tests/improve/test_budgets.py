@@ -88,6 +88,7 @@ def coupons(effect, rows=4000):
 def test_the_budget_goes_to_those_who_gain_most_and_the_policy_is_saved(model):
     result = within(coupons(lambda x: 1 + 2 * x), "fqi", settings={"model": model}, cost=0.6)
     offline_rl.save_policy(result.policy, "policy")
+    offline_rl.export_onnx(result.policy, "policy.onnx")
     x = np.linspace(0, 1, 1000)
     sent = offline_rl.load_policy("policy")(x[:, None])[:, 1]
     assert sent.mean() == pytest.approx(0.3, abs=0.015)

@@ -9,7 +9,16 @@ from offline_rl import Divergence, InputError, Problem, load_dataset, load_polic
 from offline_rl.config.composing import compose
 from offline_rl.config.locations import CONF
 from offline_rl.fitting import fit
-from tests.helpers import codes, constant, drift_log, evaluate, learn, vector_frame, with_frequencies
+from tests.helpers import (
+    CONTINUOUS_ONLY,
+    codes,
+    constant,
+    drift_log,
+    evaluate,
+    learn,
+    vector_frame,
+    with_frequencies,
+)
 
 GAMMA = 0.8
 SPECS = {file.stem: compose({"algorithm": file.stem}) for file in sorted((CONF / "algorithm").iterdir())}
@@ -36,7 +45,7 @@ def test_the_rewards_unit_and_origin_change_nothing(route):
     frame = (
         with_frequencies(vector_frame("continuing")) if route[1] == "table" else drift_log(0.1, episodes=20)
     )
-    if route[0] in ("td3_bc", "rebrac"):
+    if route[0] in CONTINUOUS_ONLY:
         frame = frame.assign(action=frame.action - 0.5).rename(columns={"action": "action_0"})
     frame = frame.assign(reward=frame.reward - frame.reward.mean())
     value, answers = outcome(route, frame)

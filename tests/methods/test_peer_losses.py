@@ -30,7 +30,7 @@ def prepared(preset, **settings):
     spec = compose({"preset": preset, "model.hidden": [6, 6], "model.scale_states": False} | settings)
     objective = spec.algorithm.objective(offline_rl.Problem.of(spec, data))
     for name in ("critic", "lagged", "value", "actor", "lagged_actor"):
-        if hasattr(objective, name):
+        if getattr(objective, name, None) is not None:
             for member, layers in enumerate(GIVEN[name]):
                 for own, (weight, bias) in zip(perceptrons(objective, name).layers, layers, strict=True):
                     own[0].data[member], own[1].data[member, 0] = torch.tensor(weight).T, torch.tensor(bias)

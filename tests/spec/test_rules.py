@@ -11,10 +11,20 @@ from offline_rl.config.locations import CONF, built_in
 from offline_rl.config.routing import Shape, choose_route
 from offline_rl.config.rules import check
 from offline_rl.estimators.auto import Auto
-from tests.helpers import ROOT, constant, drift_log, evaluate, learn, vector_frame, with_frequencies
+from tests.helpers import (
+    CONTINUOUS_ONLY,
+    ROOT,
+    constant,
+    drift_log,
+    evaluate,
+    learn,
+    vector_frame,
+    with_frequencies,
+)
 
 ALGORITHMS = sorted(file.stem for file in (CONF / "algorithm").iterdir())
 WITHOUT_RATIOS = (
+    "improve",
     "model_based",
     "mql",
     "fqe",
@@ -94,11 +104,13 @@ def test_every_declared_route_runs_and_gives_its_outputs(algorithm, model, solve
         if model == "table"
         else drift_log(0.1, episodes=12, steps=8)
     )
-    if algorithm in ("td3_bc", "rebrac"):
+    if algorithm in CONTINUOUS_ONLY:
         log = log.assign(action=log.action - 0.5).rename(columns={"action": "action_0"})
     settings = {"model": model, "solver": solver} | (
         {"solver.steps": 3} if solver in ("gradient", "mirror_prox") else {}
     )
+    if algorithm == "improve":
+        settings["algorithm.candidates"] = ["fqi"]
     result = (
         learn(log, algorithm, **settings)
         if learns
@@ -124,7 +136,7 @@ def test_the_config_file_and_the_schema_have_the_same_defaults():
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_typing_the_defaults_changes_nothing(name):
-    discrete = name not in ("td3_bc", "rebrac")
+    discrete = name not in CONTINUOUS_ONLY
     chosen = {"algorithm": name, "dataset": "gridworld" if discrete else "pendulum"}
     spec, shape = compose(chosen), Shape(name in ("state_ratio", "control_lp"), discrete)
     values = dict(flatten(as_values(spec, with_defaults=True)))

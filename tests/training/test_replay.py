@@ -21,6 +21,8 @@ CASES = [
     ("dualdice", "discrete", {"solver__last_layer": False}),
     ("td3_bc", "continuous", {"model__hidden": [128, 128]}),
     ("rebrac", "continuous", {}),
+    ("td3_awr", "continuous", {}),
+    ("mopo", "continuous", {}),
     ("cql", "continuous", {"algorithm__gradient": "all_samples", "algorithm__threshold": 1.0}),
     ("cql", "continuous", {"algorithm__calibrated": True, "divergence": "chi2"}),
 ]
