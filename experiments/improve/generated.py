@@ -32,7 +32,8 @@ def run(task: int, learner: str, history: int | None = None) -> dict[str, Any]:
     drawn, (name, settings) = task_of(task), settings_of(learner)
     settings["valuation.enabled"] = name == "improve"
     log, began = offline_rl.load_dataset(drawn.log(), history=history), time.process_time()
-    result = offline_rl.learn(log, name, gamma=drawn.gamma, horizon=drawn.horizon, settings=settings)
+    gamma = 0.99 if drawn.span == "one step" else drawn.gamma  # Networks refuse 1 without a horizon.
+    result = offline_rl.learn(log, name, gamma=gamma, horizon=drawn.horizon, settings=settings)
     seconds, gain = time.process_time() - began, result.gain or {}
     assert result.policy
     if (

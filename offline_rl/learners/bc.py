@@ -17,6 +17,7 @@ NEGLIGIBLE = 1e-6
 
 class Bc(Learner):
     routes: ClassVar[Routes] = TABLE_OR_MLP
+    bootstraps: ClassVar[bool] = False
 
     best_share: Rate | None = None
     cloning: Literal["likelihood", "squared"] = "likelihood"

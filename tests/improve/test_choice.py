@@ -4,6 +4,7 @@ import pytest
 
 import offline_rl
 from offline_rl import Fit, InputError, InvalidCombination, Learner, load_dataset, load_result
+from offline_rl.improve.method import Improve
 from tests.helpers import JOBS, SHOP_COLUMNS, best_offer, constant, shop_log, shop_value
 from tests.improve.test_flattery import noise
 
@@ -147,3 +148,13 @@ def test_a_recorded_run_tells_candidate_objects_apart(client):
         for alpha in (0.1, 3)
     )
     assert (first.settings["algorithm.alpha"], second.settings["algorithm.alpha"]) == (0.1, 3)
+
+
+def test_a_clone_on_vectors_needs_no_discount():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"obs_0": rng.normal(size=600), "action": rng.integers(2, size=600)})
+    result = offline_rl.learn(
+        load_dataset(log.assign(reward=log.action)), Improve(candidates=[Always()]), gamma=1
+    )
+    assert chosen(result) == "bc"
+    assert result.policy(np.zeros((1, 1)))[0] == pytest.approx([0.5, 0.5], abs=0.12)

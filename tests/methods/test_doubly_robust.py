@@ -126,3 +126,9 @@ def test_the_gain_on_a_few_long_episodes_uses_all_their_rows():
     log = drift_log(0.3, episodes=12, steps=1000)
     low, high = evaluate(log, constant(0.3, 0.7), "auto").gain["interval"]
     assert low < drift_value(log, 0.3, 0.7) - drift_value(log, 0.3, 0.5) < high < low + 1.2
+
+
+def test_a_target_that_takes_no_logged_action_gets_no_answer():
+    log = drift_log(1.0, episodes=12, steps=8)
+    log = log.assign(action=1 * (log.obs_0 > 0)).drop(columns="propensity")
+    assert evaluate(log, lambda obs: 1 * (obs[:, 0] <= 0), "auto").verdict["code"] == "cannot_answer"

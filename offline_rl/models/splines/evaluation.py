@@ -20,6 +20,7 @@ from offline_rl.models.weights import to_first_order
 from offline_rl.objectives.chain import per_step
 from offline_rl.policies.target import Choice, on_logged_actions
 from offline_rl.problem import Fit, Problem
+from offline_rl.thresholds import NEGLIGIBLE
 
 STIFFER = 10.0
 """The ratio's ridge over that of V. Its errors only multiply those of Q."""
@@ -116,7 +117,8 @@ def _state_weights(problem: Problem, ratios: Array, ridge: Array | None) -> Arra
     if ridge is None:
         ridge = _state_equations(problem).ridge()
     start, states = _start(problem, data.starts, data.start_mass), np.empty(len(data))
-    weights = _state_equations(problem, ratios).weights(STIFFER * (data.mass @ ratios**2) * ridge, start)
+    variance = max(data.mass @ ratios**2, NEGLIGIBLE)  # It is 0 if no logged action is the target's.
+    weights = _state_equations(problem, ratios).weights(STIFFER * variance * ridge, start)
     for fold, rows in folds.parts():
         states[rows] = basis(data.obs[rows]) @ weights[fold]
     return states
