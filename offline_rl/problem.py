@@ -18,12 +18,14 @@ from offline_rl.data.blocks import Blocks
 from offline_rl.data.empirical_mdp import FiniteModel, Table
 from offline_rl.data.encoding import Encoder
 from offline_rl.data.observed import Observed
+from offline_rl.data.spaces import Space
 from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError, Warning, blame
 from offline_rl.estimate import Estimate, Scores
 from offline_rl.objectives.chain import lookahead, per_step
 from offline_rl.objectives.divergences import Divergence
 from offline_rl.policies.base import Policy
+from offline_rl.policies.query import query
 from offline_rl.policies.target import EncodedLog, Target
 from offline_rl.progress import Observer
 from offline_rl.routes import device_for, routed, shape_of
@@ -258,12 +260,15 @@ class Regrets(NamedTuple):
     """What a policy loses in a sample of the states, by a learner's own Q."""
 
     states: Observed
+    actions: Space
     losses: Callable[[Array], Array]
     """From its answers at those. They are weighted, so that their sum is in units of return."""
     scale: float = 1.0
 
     def of(self, policy: Policy) -> float:
-        return self.scale * float(self.losses(policy.act(self.states, np.random.default_rng(0))).sum())
+        return self.scale * float(
+            self.losses(query(policy, self.states, self.actions, np.random.default_rng(0))).sum()
+        )
 
 
 class Priced(NamedTuple):

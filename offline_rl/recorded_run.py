@@ -37,7 +37,10 @@ def recorded_run(
 ) -> Outcome:
     spec, dataset, uri = job.spec, job.dataset, store.resolve_uri(job.spec.tracking.uri)
     target = outputs.run_folder(folder, input_files(spec, dataset, job.policies))
-    target.require_free(outputs.files_of_a_run(folder, spec.learns, spec.model.name == "table"))
+    on_table = spec.model.name == "table" or (
+        spec.algorithm.chooses_among_others and dataset.transitions.finite
+    )
+    target.require_free(outputs.files_of_a_run(folder, spec.learns, on_table))
     identity = _tagged(identify(spec, dataset, [*job.policies, *job.named.values()]), tags)
     with open_journal(identity.key, uri, spec.force) as journal:
         uploader, reused = Uploader(journal, uri), journal.finished

@@ -158,3 +158,11 @@ def test_a_clone_on_vectors_needs_no_discount():
     )
     assert chosen(result) == "bc"
     assert result.policy(np.zeros((1, 1)))[0] == pytest.approx([0.5, 0.5], abs=0.12)
+
+
+def test_a_users_file_in_the_way_is_refused_before_any_fit(tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/policy.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"policy.csv"):
+        offline_rl.learn(arms(0, 1, 0), output="run")
+    assert not (tmp_path / "mlflow.db").exists()

@@ -91,7 +91,9 @@ def _in_range(problem: Problem, log: TreeLog, support: float) -> Fit:
     rows = subsample(len(log), learning.SAMPLE, np.random.default_rng(problem.seed))
     effects = basis.split(basis.expanded(log.states[rows]), weights)[1]
     effects *= (log.weights[rows] / log.weights[rows].sum() * data.horizon(problem.gamma))[:, None]
-    regrets = Regrets(Observed.of(data.observation_space, log.states[rows]), lambda a: -added(effects, a))
+    regrets = Regrets(
+        Observed.of(data.observation_space, log.states[rows]), space, lambda a: -added(effects, a)
+    )
     return Fit(estimate, {"primal": estimate}, policy=policy, regrets=regrets)
 
 

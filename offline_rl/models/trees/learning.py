@@ -68,7 +68,7 @@ def greedy_fit(
     estimate = float(np.average(values, weights=data.start_mass[starts] + 1e-300))
     weights = log.weights[rows] / log.weights[rows].sum() * data.horizon(problem.gamma)
     seen = Observed.of(data.observation_space, log.states[rows])
-    regrets = Regrets(seen, lambda chances: -(chances * worth).sum(axis=1) * weights)
+    regrets = Regrets(seen, data.action_space, lambda chances: -(chances * worth).sum(axis=1) * weights)
     if not depth:
         return Fit(estimate, {"primal": estimate}, policy=policy, regrets=regrets)
     rule, lines = _distilled(problem, log, rows, worth, depth)
