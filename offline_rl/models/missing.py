@@ -17,6 +17,7 @@ from offline_rl.models.splines.basis import FREE, pair_basis
 from offline_rl.models.splines.logging_policy import LEAST_PROPENSITY, calibrated
 from offline_rl.models.splines.ridge import Folds, held_out
 from offline_rl.problem import Problem
+from offline_rl.thresholds import FEWEST_DUE
 
 
 def made_up_for(problem: Problem, values: Array, blank: Array) -> tuple[Array, Array]:
@@ -35,7 +36,7 @@ def made_up_for(problem: Problem, values: Array, blank: Array) -> tuple[Array, A
 def with_survivors_weighted(problem: Problem, lost: Array) -> Transitions:
     """Leaving may go by the last reward too."""
     data, at_risk = problem.data, ~problem.data.terminated
-    luck = standardised(data.rewards - expected(problem, data.rewards, at_risk))[:, None]
+    luck = standardised(data.rewards - usual_rewards(problem))[:, None]
     chances = _chance(problem, ~lost, at_risk, np.hstack([luck, np.tanh(3 * luck)]))
     weights = data.weights * np.where(at_risk, divide(1.0 * ~lost, chances), 1)
     if not data.finite:
@@ -61,6 +62,14 @@ def with_survivors_weighted(problem: Problem, lost: Array) -> Transitions:
         rewards=with_last_rows(data.rewards),
         outcomes=outcomes,
         recorded=recorded,
+    )
+
+
+def usual_rewards(problem: Problem) -> Array:
+    """By the rows that do not end an episode."""
+    data = problem.data
+    return problem.cache.once(
+        ("usual rewards", *problem.key), lambda: expected(problem, data.rewards, ~data.terminated)
     )
 
 
@@ -90,6 +99,8 @@ def expected(problem: Problem, values: Array, rows: Array, further: Array | None
 def _chance(problem: Problem, kept: Array, at_risk: Array, further: Array) -> Array:
     """On a table it is 0 for a pair of which no row was kept."""
     data = problem.data
+    if not data.finite and (at_risk & ~kept).sum() < FEWEST_DUE:  # Too few to tell who is missing.
+        return np.where(at_risk, max(kept[at_risk].mean(), LEAST_PROPENSITY), 1.0)
     scores = expected(problem, 1.0 * kept, at_risk, further)
     if data.finite:
         return np.asarray(scores.clip(LEAST_PROPENSITY, 1) * (expected(problem, 1.0 * kept, at_risk) > 0))

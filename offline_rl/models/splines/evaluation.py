@@ -12,7 +12,7 @@ import numpy as np
 from offline_rl.arrays import Array, chunks, divide
 from offline_rl.data.history import Past
 from offline_rl.estimate import Estimate, Scores
-from offline_rl.models.missing import expected
+from offline_rl.models.missing import usual_rewards
 from offline_rl.models.splines import logging_policy
 from offline_rl.models.splines.basis import pair_basis, state_basis
 from offline_rl.models.splines.ridge import CHUNK, Equations, Folds, Terms
@@ -62,7 +62,7 @@ def _last_rewards(problem: Problem) -> Array:
         if data.own_weights is None:
             return np.zeros(len(data))
         whole = replace(problem.prepared, data=replace(data, weights=data.own_weights, own_weights=None))
-        usual = expected(replace(problem, prepared=whole), data.rewards, ~data.terminated)
+        usual = usual_rewards(replace(problem, prepared=whole))
         return np.asarray((data.own_weights - data.weights) / data.weights.sum() * (data.rewards - usual))
 
     return problem.cache.once(("last rewards", *problem.key), make)
