@@ -33,7 +33,7 @@ def table(seeds: Sequence[int], file: Path) -> pd.DataFrame:
     runs = runs.assign(miss=runs.true_cost / runs.budget - 1)
     return pd.DataFrame(
         {"budget": budget, "logs": len(own), "within 5%": int((own.miss.abs() <= 0.05).sum())}
-        | {"largest miss": f"{own.miss[own.miss.abs().idxmax()]:+.1%}", "true gain": own.true_gain.mean()}
+        | {"largest miss": f"{max(own.miss, key=abs):+.1%}", "true gain": own.true_gain.mean()}
         | {"multiplier": own.multiplier.mean(), "CPU seconds": own.cpu_seconds.median()}
         for budget, own in runs.groupby("budget")
     )

@@ -11,7 +11,7 @@ from offline_rl.models.splines.basis import state_basis
 from offline_rl.models.splines.ridge import Equations, Folds, Terms
 from offline_rl.problem import Problem
 
-STRIDES = (1.0, 0.5, 0.25, 0.12, 0.06)
+STRIDES: tuple[float, ...] = (1.0, 0.5, 0.25, 0.12, 0.06)
 
 
 class ActionRange:
