@@ -119,11 +119,17 @@ class Estimate:
         """For some of the episodes. None where the scores do not value each episode by itself."""
         if self.scores is None or self.scores.shares is None:
             return None
-        influences, shares = self.scores.influences[members], self.scores.shares[members]
-        change, share = float(influences.sum() / shares.sum()), float(shares.sum())
+        return self.from_some(members, self.scores.shares)
+
+    def from_some(self, members: Array, shares: Array) -> "Estimate":
+        """By those episodes' scores alone. If they are a random sample, it estimates what all of them do."""
+        assert self.scores is not None
+        own, share = self.scores, float(shares[members].sum())
+        change, kept = float(own.influences[members].sum() / share), shares[members] / share
+        blocks, clusters = (None if each is None else each[members] for each in (own.blocks, own.clusters))
+        influences = own.influences[members] / share - change * kept
+        scores = Scores(influences, None if own.shares is None else kept, blocks, clusters)
         margins = self.margins[0] / share, self.margins[1] / share
-        clusters = None if self.scores.clusters is None else self.scores.clusters[members]
-        scores = Scores((influences - change * shares) / share, clusters=clusters)
         return Estimate(
             self.value + change, scores if len(scores.independent) > 1 else None, self.bias, margins
         )

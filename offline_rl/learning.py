@@ -12,40 +12,44 @@ from offline_rl.assessment import valuation
 from offline_rl.assessment.evaluation import Evaluation, Evidence, assess, method_name
 from offline_rl.assessment.valuation import Valuation
 from offline_rl.config.method import Learner
-from offline_rl.data.blocks import cross_fitting, dealt
+from offline_rl.data.blocks import Fold, cross_fitting, dealt
 from offline_rl.data.transitions import Transitions
 from offline_rl.errors import InputError
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
-from offline_rl.evaluating import by_auto
+from offline_rl.evaluating import on_fold
 from offline_rl.evidence import logged_value
 from offline_rl.fitting import fit
 from offline_rl.models.cover.support import cover_of
 from offline_rl.problem import Fit, Problem
 
 log = logging.getLogger(__name__)
+EMPIRICAL_MDP = "empirical MDP (table)"
 
 
-def learn(problem: Problem, held_out: Transitions | None) -> tuple[Evaluation, Valuation | None, float]:
-    """What the run reports, the policy's unflattered value, and the learner's own opinion of it."""
+def learn(
+    problem: Problem, held_out: Transitions | None
+) -> tuple[Evaluation, Valuation | None, float | None]:
+    """What the run reports, the policy's unflattered value, and any estimate that is the learner's own."""
     fitted = budgets.fit_within_budget(problem)
     for each in (each for each in fitted.spending if not each.met):
         raise InputError(
             f"No policy was found within budget.{each.outcome}={each.limit:g}. "
             f"The least that {problem.spec.algorithm.name} can spend on this log is {each.cost:.4g}."
         )
+    predicted = fitted.measures.get("own_estimate", fitted.estimate if fitted.has_estimate else None)
     if problem.data.picture:
         warnings, estimate = [*fitted.warnings, valuation.ON_PICTURES], Estimate(fitted.estimate)
         own = Evaluation(
             problem, fitted, estimate, None, method_name(problem), fitted.measures, warnings, [*fitted.notes]
         )
-        return own, None, fitted.estimate
+        return own, None, predicted
     own = _own_opinion(fitted.made_by or problem, fitted)
     if held_out is not None:
-        fresh = _valued(problem, "holdout", [(fitted, held_out)])
-        return valuation.on_held_out(own, fresh.parts[0]), fresh, own.estimate.value
+        fresh = _valued(problem, "holdout", [(fitted, Fold(problem.data, held_out))])
+        return valuation.on_held_out(own, fresh.parts[0]), fresh, predicted
     value = _value_policy(problem, fitted) if problem.spec.valuation.enabled else None
-    return valuation.with_optimism(own, value), value, own.estimate.value
+    return valuation.with_optimism(own, value), value, predicted
 
 
 def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
@@ -71,6 +75,8 @@ def _own_opinion(problem: Problem, fitted: Fit) -> Evaluation:
     own = assess(
         Evidence(problem, fitted, Estimate(fitted.estimate), cover_of(judged, fitted) if covered else None)
     )
+    if "own_estimate" in fitted.measures and problem.route.model == "table":
+        own = replace(own, method=EMPIRICAL_MDP)
     return replace(own, method=method_name(judged) if lent else own.method, gaps=())
 
 
@@ -79,13 +85,14 @@ def _value_policy(problem: Problem, fitted: Fit) -> Valuation | None:
     data, method = problem.data, problem.spec.algorithm
     assert isinstance(method, Learner)
     if problem.tags.imitates or is_deterministic(problem):
-        return _valued(problem, "imitation" if problem.tags.imitates else "deterministic", [(fitted, data)])
+        basis = "imitation" if problem.tags.imitates else "deterministic"
+        return _valued(problem, basis, [(fitted, Fold(data, data))])
     folds = max(problem.spec.valuation.folds, method.fewest_folds(problem))
     if not (splits := cross_fitting(data, folds, problem.seed)):
         return None
     if method.chooses_among_others:
         log.info("Valuing the choice on %d folds.", folds)
-    fits = [(budgets.fit_within_budget(problem.aside(training, None)), held) for training, held in splits]
+    fits = [(budgets.fit_within_budget(problem.aside(fold.training, None)), fold) for fold in splits]
     found = _valued(problem, "cross_fitted", fits)
     if not (regrets := fitted.regrets) or not fitted.policy:
         return found
@@ -95,9 +102,9 @@ def _value_policy(problem: Problem, fitted: Fit) -> Valuation | None:
     return found._replace(shortfall=float(np.mean(lost)))
 
 
-def _valued(problem: Problem, basis: str, fits: Sequence[tuple[Fit, Transitions]]) -> Valuation:
-    parts = [by_auto(problem, own.policy, data) for own, data in fits]
-    full = [by_auto(problem, own.undistilled, data) for own, data in fits if own.undistilled]
+def _valued(problem: Problem, basis: str, fits: Sequence[tuple[Fit, Fold]]) -> Valuation:
+    parts = [on_fold(problem, own.policy, fold) for own, fold in fits]
+    full = [on_fold(problem, own.undistilled, fold) for own, fold in fits if own.undistilled]
     return Valuation(basis, parts, full)
 
 

@@ -98,8 +98,11 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
 
     truth = oracle.value(policy)
     if spec.learns:
-        metrics |= oracle.scores(policy) | {"predicted_value": predicted}
-        metrics |= {"value_gap": predicted - truth.value} if truth else {}
+        metrics |= oracle.scores(policy)
+        if predicted is not None:
+            metrics |= {"predicted_value": predicted} | (
+                {"value_gap": predicted - truth.value} if truth else {}
+            )
     metrics |= observer.best(metrics, result.settings.get("solver.steps", 0)) | errors_over_logs(job.spec)
     result = replace(result, true_value=truth and truth.value, true_value_stderr=truth and truth.stderr)
     if spec.gamma != job.spec.gamma:  # Its steps have no one length.
@@ -165,16 +168,21 @@ def _consequences(
 
     def within(part: Evaluation, column: str, group: str) -> Estimate | None:
         own, gain = part.problem.data, part.gain
-        members = np.asarray((own.groups or {})[column] == group)
+        scored = np.ones(own.episodes, dtype=bool) if part.scored is None else part.scored
+        members = np.asarray((own.groups or {})[column] == group) & scored
         if members.sum() < FEWEST_EFFECTIVE or not own.start_mass @ members > 0:
             return None
         try:
-            return (gain and gain.subset(members)) or again(part, own.select(members)).gain
+            return (gain and gain.subset(members[scored])) or again(part, own.select(members)).gain
         except InputError:
             return None
 
+    def of_outcome(part: Evaluation, name: str) -> Evaluation:
+        own = again(part, part.problem.data.rewarded_by(name))
+        return own if part.scored is None else own.scored_on(part.scored)
+
     outcomes = {
-        name: Valuation(value.basis, [again(p, p.problem.data.rewarded_by(name)) for p in value.parts])
+        name: Valuation(value.basis, [of_outcome(p, name) for p in value.parts])
         for name in data.outcomes or {}
     }
     return found | {

@@ -76,6 +76,23 @@ class Evaluation:
     """With its scores, even where the verdict declines to give an interval."""
     in_sample: bool = False
     """Whether the policy learned from this log's luck, so that nothing further may be estimated on it."""
+    scored: Array | None = None
+    """The episodes whose scores make the estimates, if the others only helped to fit Q and the weights."""
+
+    def scored_on(self, episodes: Array) -> "Evaluation":
+        whole, low, high = self.withheld or self.estimate, *self.limits
+        if whole.scores is None:
+            return replace(self, scored=episodes)
+        shares = self.problem.data.start_mass
+        own = whole.from_some(episodes, shares)
+        own = replace(own, value=float(np.clip(own.value, low, high)))
+        return replace(
+            self,
+            estimate=own if self.estimate.scores else replace(own, scores=None),
+            withheld=own,
+            logged=self.logged and self.logged.from_some(episodes, shares),
+            scored=episodes,
+        )
 
     @property
     def limits(self) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Splits a log into blocks of whole episodes or clusters, the units that are resampled or held out."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +18,31 @@ def dealt(data: Transitions, seed: int | list[int]) -> Array:
     return np.asarray(np.random.default_rng(seed).permutation(units.max() + 1)[units])
 
 
-def cross_fitting(data: Transitions, count: int, seed: int) -> list[tuple[Transitions, Transitions]]:
-    """For each fold, the log without it and the fold itself. Empty if the log is too small."""
+class Fold(NamedTuple):
+    """A log without some of its episodes, and those by themselves."""
+
+    training: Transitions
+    held_out: Transitions
+    whole: Transitions | None = None
+    """With each episode's fold, if the log was dealt into several."""
+
+    @property
+    def members(self) -> Array:
+        """Whether each episode of the whole log is held out."""
+        assert self.whole is not None and self.held_out.folds is not None
+        return np.asarray(self.whole.folds == self.held_out.folds[0])
+
+
+def cross_fitting(data: Transitions, count: int, seed: int) -> list[Fold]:
+    """Empty if the log is too small."""
     if data.folds is None:
         if data.units.max() + 1 < 2 * count:
             return []
         data = replace(data, folds=dealt(data, [seed, 13]) % count)
     assert data.folds is not None
     return [
-        (data.select(data.folds != fold), data.select(data.folds == fold)) for fold in np.unique(data.folds)
+        Fold(data.select(data.folds != fold), data.select(data.folds == fold), data)
+        for fold in np.unique(data.folds)
     ]
 
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offline_rl import budgets
 from offline_rl.assessment.evaluation import Evaluation
-from offline_rl.data.blocks import cross_fitting
+from offline_rl.data.blocks import Fold, cross_fitting
 from offline_rl.data.transitions import Transitions
 from offline_rl.digests import digest
 from offline_rl.errors import InvalidCombination
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import is_control, is_deterministic
-from offline_rl.evaluating import by_auto
+from offline_rl.evaluating import on_fold
 from offline_rl.evidence import logged_value
 from offline_rl.improve.clock import Clock, OutOfTime
 from offline_rl.improve.entrants import CLONE, Entrant, entrants
@@ -75,7 +75,7 @@ class Contest:
     def fit(self) -> Fit:
         problem, (*learners, clone) = self._problem, self._field
         data = self._priced(learners[0]) if problem.spec.budget and learners else problem.data
-        splits = [(data, data)] if self._in_sample else cross_fitting(data, self._folds, problem.seed)
+        splits = [Fold(data, data)] if self._in_sample else cross_fitting(data, self._folds, problem.seed)
         scores, dropped = list[Score](), list[Entrant]()
         for number, entrant in enumerate(learners):
             try:
@@ -114,18 +114,16 @@ class Contest:
         }
         return all(own and own.value <= problem.spec.budget[name] for name, own in spent.items())
 
-    def _scored(
-        self, entrant: Entrant, splits: Sequence[tuple[Transitions, Transitions]], place: tuple[int, int]
-    ) -> Score:
+    def _scored(self, entrant: Entrant, splits: Sequence[Fold], place: tuple[int, int]) -> Score:
         began, parts, faults = time.process_time(), list[Evaluation](), list[str]()
         # A model that judges has its own seed, so that the final value comes from one that chose nothing.
         spec = self._problem.spec.model_copy(update={"seed": (self._problem.seed + self._in_sample) % 2**32})
-        for number, (training, held_out) in enumerate(splits):
+        for number, fold in enumerate(splits):
             within = place[0] * len(splits) + number, place[1] * len(splits)
             fitted = self._fitted(
-                entrant, self._problem_of(entrant, training, within, self._allowance), False
+                entrant, self._problem_of(entrant, fold.training, within, self._allowance), False
             )
-            parts.append(by_auto(replace(self._problem, spec=spec), fitted.policy, held_out))
+            parts.append(on_fold(replace(self._problem, spec=spec), fitted.policy, fold))
             faults += [each.code for each in (*fitted.warnings, *parts[-1].warnings)]
         seconds = time.process_time() - began
         if self._is_timed:
