@@ -13,6 +13,7 @@ from experiments.speed.bench import ROOT, Bench
 from experiments.speed.product import save_for_peers
 from experiments.trust.tables import markdown
 from offline_rl.arrays import Array
+from offline_rl.data.dataset import Dataset
 from offline_rl.tasks.truth import Environment
 
 LOG, UPDATES, SEEDS, EPISODES = "offline_rl/hopper/replay-v0", 30_000, range(3), 20
@@ -24,19 +25,25 @@ def exported(file: Path) -> Callable[[Array], Array]:
     return lambda observations: network(torch.tensor(observations, dtype=torch.float32)).detach().numpy()
 
 
+def learned(log: Dataset, algorithm: str, steps: int, seed: int) -> dict[str, float]:
+    """The scores of d3rlpy's policy, and its CPU seconds."""
+    with tempfile.TemporaryDirectory() as name:
+        save_for_peers((folder := Path(name)) / "log.npz", log.transitions)
+        run = {"path": "log.npz", "algorithm": algorithm, "seed": seed, "steps": steps}
+        seconds = Bench(folder, ROOT / ".peers").ask("peer_d3rlpy", "learn", **run)
+        policy = offline_rl.load_policy(exported(folder / "policy.pt"), log)
+    return Environment(log, EPISODES).scores(policy) | {"cpu_seconds": seconds}
+
+
 def main() -> None:
     torch.set_num_threads(1)
     log, rows = offline_rl.load_dataset(LOG), pd.read_csv(RUNS).to_dict("records") if RUNS.exists() else []
     RUNS.parent.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as name:
-        folder, done = Path(name), {(row["seed"], row["algorithm"]) for row in rows}
-        save_for_peers(folder / "log.npz", log.transitions)
-        for seed, algorithm in sorted(set(product(SEEDS, ("iql", "td3_bc"))) - done):
-            run = {"algorithm": algorithm, "seed": seed, "steps": UPDATES}
-            seconds = Bench(folder, ROOT / ".peers").ask("peer_d3rlpy", "learn", path="log.npz", **run)
-            policy = offline_rl.load_policy(exported(folder / "policy.pt"), log)
-            rows.append(run | Environment(log, EPISODES).scores(policy) | {"cpu_seconds": seconds})
-            pd.DataFrame(rows).to_csv(RUNS, index=False, float_format="%.5g")
+    done = {(row["seed"], row["algorithm"]) for row in rows}
+    for seed, algorithm in sorted(set(product(SEEDS, ("iql", "td3_bc"))) - done):
+        run = {"algorithm": algorithm, "seed": seed, "steps": UPDATES}
+        rows.append(run | learned(log, algorithm, UPDATES, seed))
+        pd.DataFrame(rows).to_csv(RUNS, index=False, float_format="%.5g")
     table = (
         pd.DataFrame(rows)
         .groupby("algorithm")

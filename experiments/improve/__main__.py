@@ -11,12 +11,13 @@ from experiments.trust.tables import markdown
 
 RESULTS = Path(__file__).parents[1] / "results" / "improve"
 COUNTS = {"generated": generated.TASKS, "budgets": budgets.LOGS, "balance": 5, "cheetah": 2, "replay": 3}
+COUNTS["plants"] = 1
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=COUNTS)
-    parser.add_argument("--first", type=int, default=5000, help="the first seed; 1000 up for tuning")
+    parser.add_argument("--first", type=int, default=6000, help="the first seed; 1000 up for tuning")
     parser.add_argument("--count", type=int, help="of tasks or seeds")
     parser.add_argument(
         "--networks", action="store_true", help="generated: add the learners that take minutes"
@@ -34,6 +35,8 @@ def main() -> None:
         table = budgets.table(seeds, file)
     elif study == "balance":
         table = control.table(["InvertedPendulum-v5"], ["mopo"], seeds, file)
+    elif study == "plants":
+        table = control.against_peers(seeds, file)
     elif study == "cheetah":
         table = control.table(["HalfCheetah-v4"], ["mopo", *control.MODEL_FREE], seeds, file)
     else:

@@ -7,14 +7,17 @@ from typing import Any
 import pandas as pd
 
 import offline_rl
-from experiments import collect_logs
+from experiments import collect_logs, peer_scores
+from experiments.improve import plants
 from experiments.improve.records import recorded, settings_of
 from offline_rl.collect import collect_dataset
 from offline_rl.data.minari_store import folder_of
 
 FILTERED = "bc algorithm.best_share=0.1"
 MODEL_FREE = ("td3_bc", "rebrac", "td3_awr", "iql", "sql", "xql", "cql")
-RANDOM_STEPS = {"InvertedPendulum-v5": 20_000, "HalfCheetah-v4": 200_000}
+CONTINUOUS = (*MODEL_FREE, "mopo", "fqi", "algaedice", "optidice")
+PEERS, PEER_UPDATES, EPISODES = ("d3rlpy td3_bc", "d3rlpy iql"), 10_000, 20
+RANDOM_STEPS = {"InvertedPendulum-v5": 20_000, "HalfCheetah-v4": 200_000} | dict.fromkeys(plants.IDS, 50_000)
 
 
 def run(log: str, learner: str, seed: int) -> dict[str, Any]:
@@ -27,14 +30,22 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
                 **next(each for each in collect_logs.replay() if each.dataset_id == log)._asdict()
             )
         dataset = offline_rl.load_dataset(log)
+    logged = {"log_return": dataset.returns.mean()}
+    if learner in PEERS:
+        scores = peer_scores.learned(dataset, learner.split()[1], PEER_UPDATES, seed)
+        return logged | {"return_greedy": scores["return"], "cpu_seconds": scores["cpu_seconds"]}
     name, settings = settings_of(learner)
-    settings |= {"valuation.enabled": name == "improve", "truth.episodes": 20, "force": True}
+    settings |= {"valuation.enabled": name == "improve", "truth.episodes": EPISODES, "force": True}
     result = offline_rl.learn(dataset, name, seed=seed, settings=settings)
     found = {key: result.metrics.get(key) for key in ("return_greedy", "normalized_score", "cpu_seconds")}
-    return found | {
-        "chosen": result.settings.get("algorithm"),
-        "decision": (result.decision or {}).get("code"),
-    }
+    return (
+        logged
+        | found
+        | {
+            "chosen": result.settings.get("algorithm"),
+            "decision": (result.decision or {}).get("code"),
+        }
+    )
 
 
 def table(logs: Iterable[str], learners: Sequence[str], seeds: Sequence[int], file: Path) -> pd.DataFrame:
@@ -46,3 +57,14 @@ def table(logs: Iterable[str], learners: Sequence[str], seeds: Sequence[int], fi
         | {"mean": own.return_greedy.mean(), "CPU seconds, most": own.cpu_seconds.max()}
         for (log, learner), own in recorded(cases, run, file).groupby(["log", "learner"])
     )
+
+
+def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
+    """Each learner's gain over the random log, as a share of the better peer's."""
+    learners = [*PEERS, *CONTINUOUS]
+    cases = (
+        {"log": log, "learner": each, "seed": s} for s in seeds for log in plants.IDS for each in learners
+    )
+    runs = recorded(cases, run, file).eval("gain = return_greedy - log_return")
+    gains = pd.DataFrame(runs).pivot_table("gain", "learner", "log").loc[learners, plants.IDS]
+    return (gains / gains.loc[list(PEERS)].max()).map("{:.0%}".format).reset_index()

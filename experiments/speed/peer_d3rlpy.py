@@ -68,7 +68,7 @@ def td3_bc(path: str, hidden: list[int], steps: int) -> float:
 def learn(path: str, algorithm: str, steps: int, seed: int) -> float:
     """With the papers' settings for locomotion. Writes ``policy.pt``, and returns the CPU seconds."""
     d3rlpy.seed(seed)
-    settings = {}
+    settings = {"action_scaler": d3rlpy.preprocessing.MinMaxActionScaler()}
     if algorithm == "iql":
         cosine = d3rlpy.optimizers.CosineAnnealingLRFactory(T_max=steps)
         settings["actor_optim_factory"] = d3rlpy.optimizers.AdamFactory(lr_scheduler_factory=cosine)

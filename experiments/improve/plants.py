@@ -1,0 +1,92 @@
+"""Small control tasks in physical units. Defaults were developed on the cart and the oven only."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from offline_rl.arrays import Array
+
+
+class Plant(gymnasium.Env[Array, Array]):
+    """It starts uniformly between the ``STARTS``, and takes actions between the ``ACTIONS``."""
+
+    STARTS: tuple[list[float], list[float]]
+    ACTIONS: tuple[list[float], list[float]]
+
+    def __init__(self) -> None:
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (len(self.STARTS[0]),))
+        self.action_space = gymnasium.spaces.Box(*np.array(self.ACTIONS, np.float32))
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._state: Array = self.np_random.uniform(*self.STARTS)
+        return self._state.astype(np.float32), {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        following, reward, failed = self.moved(self._state, np.clip(action, *self.ACTIONS))
+        self._state = np.array(following, float)
+        return self._state.astype(np.float32), float(reward), bool(failed), False, {}
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        raise NotImplementedError
+
+
+class Cart(Plant):
+    """Pushes 10 kg to the origin of a plane. Centimetres, and newtons."""
+
+    STARTS = [-200, -200, -50, -50], [200, 200, 50, 50]
+    ACTIONS = [-20, -20], [20, 20]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        velocity = 0.98 * state[2:] + action
+        position = state[:2] + 0.1 * velocity
+        return (
+            [*position, *velocity],
+            -(position @ position + 0.1 * velocity @ velocity) - action @ action,
+            False,
+        )
+
+
+class Oven(Plant):
+    """Holds the air at a set temperature, through a slow element. Degrees Celsius, and watts."""
+
+    STARTS = [20, 20, 80], [200, 200, 220]
+    ACTIONS = [0], [3000]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        element, air, wanted = state
+        element += 0.012 * action[0] - 0.25 * (element - air)
+        air += 0.12 * (element - air) - 0.06 * (air - 20)
+        return [element, air, wanted], 100 - abs(air - wanted) - 0.001 * action[0], False
+
+
+class Tanks(Plant):
+    """Two pumps fill two joined, draining tanks to set levels. Metres, and litres a minute."""
+
+    STARTS = [0.05, 0.05, 0.3, 0.3], [1, 1, 0.8, 0.8]
+    ACTIONS = [0, 0], [60, 90]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        levels, wanted = state[:2], state[2:]
+        across = 0.02 * (levels[::-1] - levels)
+        levels = (levels + action / 1000 + across - np.array([0.04, 0.06]) * np.sqrt(levels)).clip(0, 1.5)
+        return [*levels, *wanted], -0.01 * np.abs(levels - wanted).sum(), False
+
+
+class Beam(Plant):
+    """Tilts a beam to keep a ball near its middle, until it rolls off. Millimetres, and radians."""
+
+    STARTS = [-300, -200], [300, 200]
+    ACTIONS = [-0.2], [0.2]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        velocity = state[1] + 0.05 * 7000 * np.sin(action[0])
+        position = state[0] + 0.05 * velocity
+        return [position, velocity], 5 * (1 - abs(position) / 500), abs(position) > 500
+
+
+DEVELOPED_ON, UNSEEN = (Cart, Oven), (Tanks, Beam)
+IDS = [f"{plant.__name__}-v0" for plant in (*DEVELOPED_ON, *UNSEEN)]
+for name in IDS:
+    gymnasium.register(name, f"{__name__}:{name.removesuffix('-v0')}", max_episode_steps=100)
