@@ -96,7 +96,9 @@ def tracking_line(outcome: Outcome) -> str:
 
 def sweep_line(outcome: Outcome) -> str:
     result = outcome.result
-    parts = [f"estimate {summary.number(result.estimate)}"]
+    parts = [
+        f"estimate {summary.number(result.estimate)}" + (f" by {result.method}" if result.policy else "")
+    ]
     if result.policy_value:
         parts.insert(0, f"policy's value {summary.number(result.policy_value['estimate'])}")
     if result.decision:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from torch import Tensor
 
 from offline_rl.config.method import Learner
-from offline_rl.learners.planning import evaluate_learned_policy
+from offline_rl.learners.planning import train_policy
 from offline_rl.objectives.evaluation import read_outs
 from offline_rl.objectives.values import Values
 from offline_rl.policies.base import Policy
 from offline_rl.problem import Fit, Problem
 from offline_rl.training.batches import Batch, LearningModel
-from offline_rl.training.loop import train
 from offline_rl.training.networks.actors import Actor
 from offline_rl.training.objective import Objective
 from offline_rl.training.settings import model_for
@@ -24,7 +23,7 @@ NARROWEST_CRITIC = 128
 
 def fit_policy(objective: Objective, chosen: Learner, options: Sequence[str]) -> Fit:
     """For a learner whose critic is no estimate of its policy. It records the options that were chosen."""
-    fit = evaluate_learned_policy(objective.problem, train(objective))
+    fit = train_policy(objective)
     settings = {f"algorithm.{key}": value for key in options if (value := getattr(chosen, key)) is not None}
     return replace(fit, settings=fit.settings | settings)
 

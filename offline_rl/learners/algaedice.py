@@ -42,10 +42,9 @@ class LagrangianPg(Learner):
         return _idle(route)
 
     def fit(self, problem: Problem) -> Fit:
-        from offline_rl.learners.planning import evaluate_learned_policy
-        from offline_rl.training.loop import train
+        from offline_rl.learners.planning import train_policy
 
-        return evaluate_learned_policy(problem, train(self.objective(problem)))
+        return train_policy(self.objective(problem))
 
     def objective(self, problem: Problem) -> Objective:
         return _objective(problem, 0.0, True, self.cloning_steps)

@@ -36,9 +36,7 @@ class Bc(Learner):
         if problem.route.solver == "exact":
             fit = judge(problem, self._cloned(problem).table.behavior)
         else:
-            from offline_rl.training.loop import train
-
-            fit = planning.evaluate_learned_policy(problem, train(self.objective(problem)))
+            fit = planning.train_policy(self.objective(problem))
         return replace(fit, ratios=None, inner_ratios=fit.ratios)
 
     def _cloned(self, problem: Problem) -> Problem:

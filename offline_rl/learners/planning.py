@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from offline_rl.models.convergence import unless_flow_holds
 from offline_rl.models.dynamics.predictability import presuming_determinism
 from offline_rl.models.finite import judge
 from offline_rl.objectives.chain import per_step
 from offline_rl.objectives.control import solve_regularized
+from offline_rl.policies.base import Policy
 from offline_rl.policies.table import TablePolicy
 from offline_rl.problem import NO_ESTIMATE, Fit, Problem
+
+if TYPE_CHECKING:
+    from offline_rl.training.objective import Objective
 
 DEFAULT_ALPHA = 0.1
 """The weight of a learner's divergence, in units of the reward's spread."""
@@ -46,21 +50,34 @@ def fit_penalised(
     if problem.route.solver == "exact":
         fit = fit_regularized(problem, alpha)
     else:
-        from offline_rl.training.loop import train
-
-        fit = evaluate_learned_policy(problem, train(objective(problem)), alpha)
+        fit = train_policy(objective(problem), alpha)
     fit = replace(fit, settings=fit.settings | {"algorithm.alpha": alpha})
     return presuming_determinism(problem, fit) if sampled and problem.route.model == "mlp" else fit
 
 
-def evaluate_learned_policy(problem: Problem, trained: Fit, alpha: float = 0.0) -> Fit:
-    """A game's ratio describes the occupancy that it aimed at, not the policy that came out.
+def train_policy(objective: "Objective", alpha: float = 0.0) -> Fit:
+    """For an objective whose own estimate describes what it aimed at, not the policy that came out.
 
-    So a table is valued exactly, and a network is left to DualDICE.
+    So a table is valued exactly, and a network is left to DualDICE, except on pictures.
     """
-    if not isinstance(trained.policy, TablePolicy):
-        kept = trained.estimate if problem.data.picture else NO_ESTIMATE  # Nothing else values pictures.
-        return replace(trained, estimate=kept, measures=trained.measures | {"own_estimate": trained.estimate})
-    fit = judge(problem, problem.table.at_pairs(trained.policy.probabilities), alpha)
-    measures = fit.measures | {"game_objective": trained.measures.get("objective", fit.measures["objective"])}
-    return replace(fit, measures=measures, settings=trained.settings)
+    from offline_rl.training.loop import train
+
+    problem = objective.problem
+
+    def judged(policy: Policy | None) -> Fit | None:
+        if not isinstance(policy, TablePolicy):
+            return None
+        return judge(problem, problem.table.at_pairs(policy.probabilities), alpha)
+
+    def value() -> float | None:
+        return (
+            fit.estimate if problem.route.model == "table" and (fit := judged(objective.policy())) else None
+        )
+
+    trained = train(objective, None if problem.data.picture else value)
+    own = {"own_estimate": trained.estimate} if trained.has_estimate else {}
+    if (fit := judged(trained.policy)) is None:
+        kept = trained.estimate if problem.data.picture else NO_ESTIMATE
+        return replace(trained, estimate=kept, measures=trained.measures | own)
+    own["game_objective"] = trained.measures.get("objective", fit.measures["objective"])
+    return replace(fit, measures=fit.measures | own, settings=trained.settings)

@@ -103,6 +103,6 @@ def read_outputs(folder: Path) -> Result:
     beside: dict[str, Any] = {
         name: np.load(folder / file) for name, file in ARRAYS.items() if (folder / file).exists()
     }
-    if "predicted_value" in content["metrics"] and (folder / "policy").is_dir():
+    if (folder / "policy").is_dir():
         beside["policy"] = load_saved(folder / "policy")
     return Result.from_json(content, **beside)

@@ -4,7 +4,7 @@ import logging
 import tempfile
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -41,12 +41,14 @@ TOO_LOW = (
     "algorithm.target_rate or any weight given in the reward's units"
 )
 
+Valuer = Callable[[], float | None]
+
 
 class CurveLogger(Logger):
     """Whatever is logged becomes a point of the run's curves."""
 
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
+    def __init__(self, observer: Observer, valuer: Valuer | None = None) -> None:
+        self._observer, self._valuer = observer, valuer
 
     # Both are empty, since ModelCheckpoint makes folders of them.
     @property
@@ -59,6 +61,10 @@ class CurveLogger(Logger):
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         values = {name: float(value) for name, value in metrics.items() if name != "epoch"}
+        if self._valuer and "estimate" in values:
+            values["own_estimate"] = values.pop("estimate")
+            if self._observer.checkpoint and (value := self._valuer()) is not None:
+                values["estimate"] = value
         self._observer.curve(int(step or 0), values)
 
     def log_hyperparams(self, params: dict[str, Any] | Namespace, *args: Any, **kwargs: Any) -> None:
@@ -97,8 +103,12 @@ class Reports(Callback):
         self._observer.inspect(objective.updates, report.get("estimate"), objective.policy)
 
 
-def train(objective: Objective) -> Fit:
-    """Train, from the run's checkpoint if it has one. The fit holds the last report and the policy."""
+def train(objective: Objective, valuer: Valuer | None = None) -> Fit:
+    """Train, from the run's checkpoint if it has one. The fit holds the last report and the policy.
+
+    With a ``valuer``, the run's estimate will be another method's. That one then makes the curve
+    ``estimate``, where it can, and the objective's is called ``own_estimate``.
+    """
     problem, spec = objective.problem, objective.problem.spec
     device = problem.device
     watched = spec.callbacks or spec.logger or spec.trainer or spec.scheduler.get(TARGET)
@@ -118,14 +128,14 @@ def train(objective: Objective) -> Fit:
                     path = Path(scratch, CHECKPOINT)
                     torch.save(continued, path)
                 try:
-                    _trainer(objective, resume).fit(objective, ckpt_path=path, weights_only=True)
+                    _trainer(objective, resume, valuer).fit(objective, ckpt_path=path, weights_only=True)
                 except MisconfigurationException as error:
                     raise InputError(f"Lightning refuses the callbacks or trainer keys: {error}") from error
     objective.to(device).eval()
     return _outcome(objective)
 
 
-def _trainer(objective: Objective, resume: Resume) -> Trainer:
+def _trainer(objective: Objective, resume: Resume, valuer: Valuer | None) -> Trainer:
     problem, device = objective.problem, objective.device
     spec, observer = problem.spec, problem.observer
     own: list[Callback] = parts.callbacks(spec)
@@ -147,7 +157,7 @@ def _trainer(objective: Objective, resume: Resume) -> Trainer:
             max_epochs=-1,
             logger=[
                 *([] if problem.is_refit else parts.loggers(spec, observer.folder)),
-                CurveLogger(observer),
+                CurveLogger(observer, valuer),
             ],
             # The report comes before any callback reads it, and a checkpoint after all have acted.
             callbacks=[Reports(objective), *own, resume],
@@ -159,7 +169,8 @@ def _trainer(objective: Objective, resume: Resume) -> Trainer:
 
 def _try_saving(objective: Objective) -> None:
     """A recorded run ends by saving its policy, so a network that cannot be saved is refused now."""
-    if objective.problem.spec.network and objective.problem.observer.checkpoint:
+    users = objective.problem.spec.network or not type(objective).__module__.startswith("offline_rl.")
+    if users and objective.problem.observer.checkpoint:
         with seeded(0, objective.device):
             policy = objective.policy()
             if isinstance(policy, NetworkPolicy) and isinstance(policy.network, TorchModule):
