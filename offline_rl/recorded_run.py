@@ -15,7 +15,7 @@ from offline_rl.tasks.oracle import Oracle
 from offline_rl.tracking import outputs, store
 from offline_rl.tracking.delivery import Uploader, deliver_waiting
 from offline_rl.tracking.identity import Identity, identify, recordable
-from offline_rl.tracking.journal import open_journal
+from offline_rl.tracking.journal import Journal, open_journal
 from offline_rl.tracking.recorder import Recorder
 
 
@@ -51,7 +51,8 @@ def recorded_run(
             try:
                 result = run(job, oracle, recorder, sweep_folder)
                 kept = [journal.checkpoint, journal.snapshots] * spec.learns
-                outputs.write_outputs(journal.outputs, result, identity.config, _page(result, dataset), kept)
+                page = _page(result, dataset, identity, journal)
+                outputs.write_outputs(journal.outputs, result, identity.config, page, kept)
             except InvalidCombination:
                 raise  # Skipped, which is no failure to record.
             except BaseException as error:
@@ -86,9 +87,9 @@ def _tagged(identity: Identity, tags: dict[str, str] | None) -> Identity:
     return replace(identity, tags=identity.tags | (tags or {}))
 
 
-def _page(result: Result, dataset: Dataset) -> str | None:
+def _page(result: Result, dataset: Dataset, identity: Identity, journal: Journal) -> str | None:
     if result.changes is None:
         return None
     from offline_rl.tracking.report.page import render_page
 
-    return render_page(result, dataset)
+    return render_page(result, dataset, identity.params, journal.points)

@@ -49,8 +49,9 @@ def main() -> None:
 
 def _report(arguments: argparse.Namespace) -> None:
     from offline_rl.tracking.delivery import deliver_waiting
+    from offline_rl.tracking.report.layout import Request, chosen_runs, layout
     from offline_rl.tracking.report.runs import load_runs
-    from offline_rl.tracking.report.study import Request, chosen_runs, layout, report_folder, write_report
+    from offline_rl.tracking.report.study import report_folder, report_of
     from offline_rl.tracking.store import resolve_uri
 
     uri = resolve_uri(arguments.uri)
@@ -70,15 +71,20 @@ def _report(arguments: argparse.Namespace) -> None:
     specs = layout(runs, file, asked) if runs else []
     with report_folder(folder, arguments.name).publishing("report.md") as draft:
         if runs:
-            report = write_report(arguments.name, runs, specs, draft, arguments.formats)
+            report = report_of(arguments.name, runs, specs)
         elif table:
             report = _published(arguments, table, uri, folder, draft)
+        report.write(draft, arguments.formats)
+    show_report(report)
+    say(f"Markdown, LaTeX, CSV and figures: {folder} (open index.html)")
+
+
+def show_report(report: "Report") -> None:
     for title, rows in report.tables:
         say(title, "bold")
         show_table(rows)
     for remark in report.remarks:
         say(remark)
-    say(f"Markdown, LaTeX, CSV and figures: {folder}")
 
 
 def _published(
@@ -86,7 +92,7 @@ def _published(
 ) -> "Report":
     """From the folder's records and the store's runs. With neither, from the project's own records."""
     from offline_rl.tracking.report import records
-    from offline_rl.tracking.report.published import write_published
+    from offline_rl.tracking.report.published import published_report
     from offline_rl.tracking.report.runs import NoRuns, load_runs
 
     everything = records.read_records(folder)
@@ -97,4 +103,4 @@ def _published(
     records.write_records(draft, everything)
     if not everything and (everything := records.read_records(RESULTS / folder.name)):
         say("You have no runs of this study, so these are the project's own.", "yellow")
-    return write_published(arguments.name, table, everything, draft, arguments.formats)
+    return published_report(arguments.name, table, everything)

@@ -16,7 +16,7 @@ TASK_SHAPES = {
     **dict.fromkeys(("pendulum", "reacher", "maze2d", "door_expert"), Shape(False, False)),
 }
 OUR_TAGS = re.compile(
-    r"journal|format|error|method|verdict|device|warning_codes|code_version|config_digest|dataset_name"
+    r"journal|format|error|(policy_value_)?method|user_code|verdict|device|warning_codes|code_version|config_digest|dataset_name"
     r"|cell(_changed)?|policy_source|optimized_metric|best_trial|decision|candidate(_of)?|sweep(_jobs|_command|_parent)?|mlflow\..*|"
     + "|".join(GROUPS)
 )

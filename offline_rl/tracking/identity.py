@@ -19,7 +19,7 @@ from offline_rl.data.dataset import Dataset
 from offline_rl.digests import code_version, digest, digest_files
 from offline_rl.policies.base import Policy
 from offline_rl.secrets import is_secret, redacted_value
-from offline_rl.tracking.sources import PLAIN, code_digest
+from offline_rl.tracking.sources import PLAIN, code_digest, user_code_version
 
 NAMED_BY = {"policy.kind": "policy"} | {
     f"{group}.name": group
@@ -96,6 +96,8 @@ def identify(spec: Spec, dataset: Dataset | None, policies: Sequence[Policy]) ->
         values["divergence"] = {TARGET: divergence["path"]}
     if others := [as_values(each, False) for each in spec.algorithm.others() if dataset]:
         values["algorithm"] = [type(spec.algorithm), others]
+    if version := dataset and user_code_version(values):
+        tags["user_code"] = version
     key = digest(essential, contents, _plain(others), code_version(), dataset and code_digest(values))
     params = {recordable(key): value for key, value in params.items()}
     return Identity(key, _name(spec, params), params | {"code_version": code_version()}, config, tags)

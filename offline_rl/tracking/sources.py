@@ -4,10 +4,11 @@ import ast
 import inspect
 import sys
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from offline_rl.config.targets import TARGET, resolve
@@ -19,21 +20,51 @@ PLAIN = (str, int, float, type(None))
 
 def code_digest(config: Mapping[str, Any]) -> str:
     """What cannot be hashed in full gets a new digest each time, so that nothing is reused for it."""
-    files: set[Path] = set()
-    versions = set()
+    parts, is_whole = _sources(config)
+    return digest(*parts) if is_whole else uuid.uuid4().hex
+
+
+def user_code_version(config: Mapping[str, Any]) -> str | None:
+    """Unlike the digest, it stays the same while a script's or a notebook's code does."""
+    parts = _sources(config)[0]
+    return digest(*parts) if parts[0] else None
+
+
+def _sources(config: Mapping[str, Any]) -> tuple[list[list[str]], bool]:
+    """The digests of the code and the packages' versions, and whether those are all that it depends on."""
+    files, versions, unfiled, is_whole = set[Path](), set[str](), set[str](), True
     for thing in _code_in(config):
         importable = inspect.isclass(thing) or inspect.isfunction(thing)
-        if not importable or "<" in thing.__qualname__ or thing.__module__ == "__main__":
-            return uuid.uuid4().hex
+        is_whole &= importable and "<" not in thing.__qualname__ and thing.__module__ != "__main__"
+        thing = thing if importable else type(thing)
         for module in {part.__module__ for part in getattr(thing, "__mro__", [thing])}:
             package = module.partition(".")[0]
-            if package != "offline_rl" and package not in sys.stdlib_module_names:
-                if not (file := getattr(sys.modules.get(module), "__file__", None)):
-                    return uuid.uuid4().hex
+            if package == "offline_rl" or package in sys.stdlib_module_names:
+                continue
+            if file := getattr(sys.modules.get(module), "__file__", None):
                 versions.add(str(getattr(sys.modules.get(package), "__version__", "")))
                 _gather(package, files)
                 files.add(Path(file))
-    return digest(sorted(digest_files([file]) for file in files), sorted(versions))
+            else:
+                is_whole = False
+                unfiled.update(
+                    _compiled([thing, *getattr(sys.modules.get(module), "__dict__", {}).values()], module)
+                )
+    on_disk = (digest_files([file]) for file in files if file.is_file())
+    return [sorted([*on_disk, *unfiled]), sorted(versions)], is_whole
+
+
+def _compiled(things: Iterable[Any], module: str) -> Iterator[str]:
+    """A digest of each function and method that a module without a file, such as a notebook, defines."""
+
+    def of(code: CodeType) -> str:
+        constants = [of(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
+        return digest(code.co_code.hex(), code.co_names, constants)
+
+    for thing in things:
+        if (inspect.isclass(thing) or inspect.isfunction(thing)) and thing.__module__ == module:
+            members = vars(thing).values() if inspect.isclass(thing) else [thing]
+            yield from (of(each.__code__) for each in members if inspect.isfunction(each))
 
 
 def _code_in(value: Any, key: str = "") -> Iterator[Any]:

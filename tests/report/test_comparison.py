@@ -55,8 +55,8 @@ def test_a_comparison_from_the_command_line_lists_what_is_missing(cli):
     ]
     status, out, err = cli(*asked, "--where", "seed=0,1", "--curve", "estimate", program="offline-rl-report")
     assert (status, err) == (0, "")
-    assert "Missing: mwl, 40 has no run." in out
-    assert "Missing: mwl, 20 lacks the seeds 1." in out
+    assert "Missing: mwl, episodes=40 has no run." in out
+    assert "Missing: mwl, episodes=20 lacks the seeds 1." in out
 
     folder = Path("reports/offline_rl")
     cells, summed = (pd.read_csv(folder / name) for name in ("table-1.csv", "aggregates-1.csv"))

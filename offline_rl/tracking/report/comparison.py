@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from offline_rl.arrays import Array
 from offline_rl.data.cells import escape_formula
+from offline_rl.tracking.report.labels import UNITLESS, describes_task, label_of, sets_scale
 from offline_rl.tracking.report.runs import NEVER_GROUPED, Runs
 from offline_rl.tracking.report.statistics import (
     Scores,
@@ -19,7 +19,7 @@ from offline_rl.tracking.report.statistics import (
     mean,
     median,
 )
-from offline_rl.tracking.report.tables import Group, TableSpec, cell_text, group_runs, label_of
+from offline_rl.tracking.report.tables import Group, TableSpec, cell_text, group_runs
 
 ACROSS_TASKS = {"IQM": interquartile_mean, "mean": mean, "median": median}
 Rows = list[list[str]]
@@ -53,11 +53,31 @@ class Comparison:
         values = metrics.reindex(columns=self.spec.statistics[:1]).to_numpy(float).ravel()
         return np.sort(values[np.isfinite(values)])
 
+    def label(self, values: tuple[str, ...], keys: list[str] | None = None) -> str:
+        return label_of(dict(zip(keys or self.spec.rows, values, strict=False)))
+
+    def _differ(self, kind: Callable[[str], bool], in_rows: bool) -> bool:
+        """Whether the rows, or the columns, differ in any param of that kind."""
+        keys, labels = (self.spec.rows, self.methods) if in_rows else (self.spec.columns, self.tasks)
+        return any(kind(key) and len({each[n] for each in labels}) > 1 for n, key in enumerate(keys))
+
+    @property
+    def _turned(self) -> bool:
+        """Whether the columns are not just tasks, or the rows not just methods."""
+        other_methods = self._differ(lambda key: not describes_task(key), in_rows=False)
+        return other_methods or self._differ(sets_scale, in_rows=True)
+
     @property
     def complete(self) -> dict[tuple[str, ...], Scores]:
         """The methods that have a score on every task."""
         every = {method: [self._scores(method, task) for task in self.tasks] for method in self.methods}
-        return {method: scores for method, scores in every.items() if all(map(len, scores))}
+        return {} if self._turned else {name: own for name, own in every.items() if all(map(len, own))}
+
+    @property
+    def pooled(self) -> dict[tuple[str, ...], Scores]:
+        """The same, if the tasks share a scale."""
+        shared = self.spec.statistics[0] in UNITLESS or not self._differ(sets_scale, in_rows=False)
+        return self.complete if shared else {}
 
     def table(self) -> Rows:
         def cell(group: Group | None) -> str:
@@ -65,36 +85,44 @@ class Comparison:
                 return "missing" if group is None else "failed"
             return cell_text(group.cells[0])
 
-        complete, rows = self.complete, []
+        pooled, rows = self.pooled, []
+        across = ACROSS_TASKS if pooled else {}
         for method in self.methods:
-            across = [
-                _within(f, complete[method]) if method in complete else "" for f in ACROSS_TASKS.values()
-            ]
-            rows.append([*method, *(cell(self.cells.get((method, task))) for task in self.tasks), *across])
-        tasks = [label_of(task) or self.spec.statistics[0] for task in self.tasks]
-        return [[*self.spec.rows, *tasks, *ACROSS_TASKS], *rows]
+            figures = [_within(f, pooled[method]) if method in pooled else "" for f in across.values()]
+            rows.append([*method, *(cell(self.cells.get((method, task))) for task in self.tasks), *figures])
+        tasks = [self.label(task, self.spec.columns) or self.spec.statistics[0] for task in self.tasks]
+        return [[*self.spec.rows, *tasks, *across], *rows]
 
     def improvements(self) -> Rows:
         pairs = combinations(self.complete.items(), 2)
-        rows = [[label_of(a), label_of(b), _within(improvement, x, y)] for (a, x), (b, y) in pairs]
+        rows = [[self.label(a), self.label(b), _within(improvement, x, y)] for (a, x), (b, y) in pairs]
         return [["method", "against", "probability of a higher score"], *rows]
 
-    def write_csv(self, path: Path) -> None:
+    def as_csv(self) -> str:
         records = []
-        for method, scores in self.complete.items():
+        for method, scores in self.pooled.items():
             for name, statistic in ACROSS_TASKS.items():
                 low, high = interval(statistic, scores)
                 labels = dict(zip(self.spec.rows, map(escape_formula, method), strict=True))
                 records.append(
                     labels | {"statistic": name, "value": float(statistic(scores)), "low": low, "high": high}
                 )
-        pd.DataFrame(records).to_csv(path, index=False)
+        return pd.DataFrame(records).to_csv(index=False)
 
     def remarks(self) -> list[str]:
         metric, lines = self.spec.statistics[0], []
         seeds = {seed for group in self.cells.values() for seed in group.runs.param("seed")}
+        if self._turned:
+            lines.append(
+                "Nothing is averaged across the columns: that takes methods in rows and tasks in columns."
+            )
+        elif self.complete and not self.pooled:
+            lines.append(f"Nothing is averaged across the tasks, since {metric} has another scale in each.")
         for method, task in product(self.methods, self.tasks):
-            name, group = label_of(method + task), self.cells.get((method, task))
+            name, group = (
+                self.label(method + task, self.spec.rows + self.spec.columns),
+                self.cells.get((method, task)),
+            )
             if group is None:
                 lines.append(f"Missing: {name} has no run.")
                 continue

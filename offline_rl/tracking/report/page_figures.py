@@ -3,12 +3,40 @@
 import base64
 import io
 import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from offline_rl.arrays import Array
 from offline_rl.assessment.result import Result
+
+VALUES, RETURNS = ("estimate", "own_estimate", "true_value"), ("return", "return_greedy")
+
+
+def curves(points: Sequence[dict[str, Any]], last: Mapping[str, float]) -> Figure | None:
+    """Values share a panel, and so do returns. Each loss has its own."""
+    series = defaultdict[str, dict[int, float]](dict)
+    for point in points:
+        for name, value in point["values"].items():
+            series[name][point["step"]] = value
+    for name in series.keys() & last.keys():
+        series[name].setdefault(max(point["step"] for point in points), last[name])
+    kinds = {"discounted value": VALUES, "return": RETURNS} | {n: (n,) for n in series if n.endswith("_loss")}
+    panels = {title: own for title, names in kinds.items() if (own := [n for n in names if n in series])}
+    if not panels:
+        return None
+    figure = Figure(figsize=(7.5, 2.3 * -(-len(panels) // 2)), layout="constrained")
+    for place, (title, names) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(-(-len(panels) // 2), 2, place, xlabel="update")
+        axes.set_title(title.replace("_", " "), fontsize="medium", parse_math=False)
+        for name in names:
+            axes.plot(*np.array(sorted(series[name].items()), float).T, label=name.replace("_", " "))
+        if title not in series or len(names) > 1:
+            axes.legend(fontsize="small")
+    return figure
 
 
 def estimates(result: Result) -> Figure:

@@ -2,18 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from itertools import zip_longest
-from pathlib import Path
 
 import pandas as pd
 
 from offline_rl.config.published import Cell, PublishedTable
 from offline_rl.data.cells import escape_formula
-from offline_rl.tracking.report import tables
-from offline_rl.tracking.report.figures import save_learning_curves
+from offline_rl.tracking.report.figures import learning_curves
 from offline_rl.tracking.report.records import AGREES, DIFFERS, Outcome, Series
-from offline_rl.tracking.report.study import Report
+from offline_rl.tracking.report.study import Report, Section
 
 RULE = (
     "A cell agrees if the means differ by at most 2 √(s²/n + s_pub²/n_pub), or by at most 3 points. "
@@ -22,9 +19,7 @@ RULE = (
 NOT_RUN = "not run"
 
 
-def write_published(
-    name: str, table: PublishedTable, everything: list[Series], folder: Path, formats: Sequence[str] = ()
-) -> Report:
+def published_report(name: str, table: PublishedTable, everything: list[Series]) -> Report:
     outcomes = [
         Outcome(table, table.cell(task, method), series)
         for series in everything
@@ -33,24 +28,13 @@ def write_published(
     ]
     order = {cell.name: at for at, cell in enumerate(table.all_cells())}
     outcomes.sort(key=lambda each: (order.get(each.cell.name, math.inf), -(each.updates or 0)))
-    report = Report([(table.title, _beside(table, outcomes))], _remarks(table, outcomes))
+    sections = [Section(table.title, _beside(table, outcomes))]
     if outcomes:
-        report.tables.append(("The cells that were run", _details(table, outcomes)))
-    folder.mkdir(parents=True, exist_ok=True)
-    markdown = [f"# {tables.escape_markdown(name)}"]
-    for title, rows in report.tables:
-        markdown += [f"## {tables.escape_markdown(title)}", tables.as_markdown(rows)]
+        sections.append(Section("The cells that were run", _details(table, outcomes)))
     if curves := [each for each in outcomes if any(run["curve"] for run in each.series.runs.values())]:
-        save_learning_curves(
-            curves, [folder / f"figure-1.{kind}" for kind in dict.fromkeys(["png", *formats])]
-        )
-        markdown.append("![Learning curves, with the published figures dashed](figure-1.png)")
-    markdown += map(tables.escape_markdown, report.remarks)
-    latex = [tables.as_latex(title, rows, booktabs=True) for title, rows in report.tables]
-    (folder / "report.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")
-    (folder / "tables.tex").write_text("\n\n".join(latex) + "\n", encoding="utf-8")
-    (folder / "table-1.csv").write_text(_as_csv(outcomes), encoding="utf-8")
-    return report
+        title = "Learning curves, with the published figures dashed"
+        sections.append(Section(title, figure=learning_curves(curves), stem="figure-1"))
+    return Report(name, sections, _remarks(table, outcomes), {"table-1": _as_csv(outcomes)}, booktabs=True)
 
 
 def _beside(table: PublishedTable, outcomes: list[Outcome]) -> list[list[str]]:

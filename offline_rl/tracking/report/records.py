@@ -25,7 +25,9 @@ from offline_rl.tracking.report.runs import NEVER_GROUPED, Runs
 FORMAT = 1
 FOLDER = "records"
 KEPT_METRICS = ("return_greedy", "normalized_score_stderr", "true_value", "cpu_seconds")
-NO_SETTING = re.compile(r"(chosen|tracking|logger)\..*|device|.*\.content|solver\.checkpoint_seconds")
+NO_SETTING = re.compile(
+    r"(chosen|tracking|logger)\..*|device|(dataset|policy)\.content|solver\.checkpoint_seconds"
+)
 PATHS = re.compile(r".*\.(path|starts|\w+_from)")
 ALWAYS_ALLOWED = 3.0
 AGREES, DIFFERS = "agrees", "differs"

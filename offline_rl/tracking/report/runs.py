@@ -1,7 +1,7 @@
 """An MLflow experiment's runs as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,11 @@ from offline_rl.errors import InputError, blame
 from offline_rl.tracking import store
 
 NEVER_GROUPED = ("seed", "dataset.seed", "dataset_digest", "policy_digest", "code_version")
-CONTENTS = ("dataset.content", "policy.content")
+CODE = "code.content"
+CONTENTS = ("dataset.content", "policy.content", CODE)
+ESTIMATES = ("policy_value", "estimate", "predicted_value", "own_estimate", "holdout_estimate")
+"""The metrics that aim at ``true_value``."""
+
 LEADING = (
     "dataset",
     "dataset.id",
@@ -32,9 +36,11 @@ class Runs:
     params: pd.DataFrame
     metrics: pd.DataFrame
     about: pd.DataFrame
+    histories: "dict[tuple[str, str], pd.Series[float]]" = field(default_factory=dict)
+    """Those that have been fetched, by run and metric."""
 
     def only(self, keep: "pd.Series[bool]") -> "Runs":
-        return Runs(self.uri, self.params[keep], self.metrics[keep], self.about[keep])
+        return replace(self, params=self.params[keep], metrics=self.metrics[keep], about=self.about[keep])
 
     def where(self, wanted: dict[str, Any]) -> "Runs":
         keep = pd.Series(True, index=self.params.index)
@@ -45,6 +51,17 @@ class Runs:
 
     def param(self, key: str) -> "pd.Series[str]":
         return self.params[key].fillna("") if key in self.params else pd.Series("", self.params.index)
+
+    def metric(self, name: str) -> "pd.Series[float]":
+        return self.metrics[name] if name in self.metrics else pd.Series(float("nan"), self.metrics.index)
+
+    def tag(self, name: str) -> "pd.Series[str]":
+        return self.about[name].fillna("") if name in self.about else pd.Series("", self.about.index)
+
+    @property
+    def estimated_by(self) -> str:
+        """The metric to go by. A learner's ``estimate`` comes from the episodes that it learned from."""
+        return "policy_value" if self.metric("policy_value").notna().any() else "estimate"
 
     @property
     def finished(self) -> "Runs":
@@ -63,15 +80,19 @@ class Runs:
         return chosen or ["algorithm"]
 
     def history(self, run_id: str, metric: str) -> "pd.Series[float]":
-        points = sorted(store.connect(self.uri).get_metric_history(run_id, metric), key=lambda p: p.timestamp)
-        return pd.Series({point.step: point.value for point in points}, dtype=float)
+        if (run_id, metric) not in self.histories:
+            points = store.connect(self.uri).get_metric_history(run_id, metric)
+            values = {point.step: point.value for point in sorted(points, key=lambda point: point.timestamp)}
+            self.histories[run_id, metric] = pd.Series(values, dtype=float)
+        return self.histories[run_id, metric]
 
 
 class NoRuns(InputError):
     """There is no such store or experiment, or it is empty."""
 
 
-def load_runs(uri: str, name: str) -> Runs:
+def load_runs(uri: str, name: str, command: str | None = None) -> Runs:
+    """With a ``command``, only those of that sweep."""
     database = store.sqlite_file(uri)
     if database and not database.exists():
         raise NoRuns(f"{database} does not exist. Work where the sweep ran, or give --uri.")
@@ -87,7 +108,11 @@ def load_runs(uri: str, name: str) -> Runs:
             page = client.search_runs([experiment.experiment_id], page_token=page.token)
             found += page
     ours = sorted(
-        (run for run in found if "config_digest" in run.data.tags),
+        (
+            r
+            for r in found
+            if "config_digest" in r.data.tags and command in (None, r.data.tags.get(store.COMMAND))
+        ),
         key=lambda run: run.info.end_time or run.info.start_time,
     )
     latest = list({run.data.tags["config_digest"]: run for run in ours}.values())
@@ -96,8 +121,8 @@ def load_runs(uri: str, name: str) -> Runs:
     ids = [run.info.run_id for run in latest]
     about = [run.data.tags | {"status": run.info.status, "name": run.info.run_name} for run in latest]
     params, metrics = ([getattr(run.data, part) for run in latest] for part in ("params", "metrics"))
-    runs = Runs(uri, *(pd.DataFrame(rows, index=ids) for rows in (params, metrics, about)))
-    return replace(runs, params=runs.params.assign(**_contents(runs)))
+    runs = Runs(uri, pd.DataFrame(params, ids), pd.DataFrame(metrics, ids), pd.DataFrame(about, ids))
+    return replace(runs, params=runs.params.assign(**_contents(runs), **_versions(runs)))
 
 
 def _contents(runs: Runs) -> dict[str, "pd.Series[str]"]:
@@ -112,8 +137,19 @@ def _contents(runs: Runs) -> dict[str, "pd.Series[str]"]:
     settings = [runs.param(str(key)) for key in runs.params if str(key).startswith(("dataset", "policy"))]
     groups = [column for column in settings if column.name not in NEVER_GROUPED]
     contents = {}
-    for name, digest in zip(CONTENTS, digests, strict=True):
+    for name, digest in zip(CONTENTS, digests, strict=False):
         mixed = digest.where(digest != "").groupby(groups).transform("nunique") > 1
         if mixed.any():
             contents[name] = digest.str[:8].where(mixed, "")
     return contents
+
+
+def _versions(runs: Runs) -> dict[str, "pd.Series[str]"]:
+    """A param that tells apart the versions of users' code, among the runs that name the same classes."""
+    named = [
+        str(key) for key in runs.params if str(key).endswith(("_target_", ".path", ".candidates", ".task"))
+    ]
+    classes = [runs.param(key) for key in ("algorithm", *named) if key not in ("dataset.path", "policy.path")]
+    version = runs.tag("user_code").str[:8].replace("", "unknown").where(runs.param("dataset_digest") != "")
+    mixed = version.groupby(classes).transform("nunique") > 1
+    return {CODE: version.where(mixed, "").fillna("")} if mixed.any() else {}

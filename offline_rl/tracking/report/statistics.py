@@ -10,7 +10,10 @@ from scipy import stats
 from offline_rl.arrays import Array
 from offline_rl.tracking.report.runs import Runs
 
-RESAMPLES = 2000
+RESAMPLES, HALVES = 2000, 30
+ROUNDING = 1e-10
+"""A spread below this share of the values is the arithmetic's."""
+
 Scores = Sequence[Array]
 """For each task, its runs' scores along the last axis."""
 
@@ -21,27 +24,23 @@ class Cell(NamedTuple):
     """The standard deviation over runs, for a plain mean."""
 
 
-def _metric(runs: Runs, name: str) -> "pd.Series[float]":
-    return runs.metrics[name] if name in runs.metrics else pd.Series(np.nan, runs.metrics.index)
-
-
 def _share(runs: Runs, holds: "pd.Series[bool]", among: "pd.Series[bool] | None" = None) -> float:
-    known = _metric(runs, "true_value").notna()
+    known = runs.metric("true_value").notna()
     return float(holds[known if among is None else known & among].mean())
 
 
 def _covered(runs: Runs) -> "pd.Series[bool]":
-    return _metric(runs, "true_value").between(_metric(runs, "interval_low"), _metric(runs, "interval_high"))
+    return runs.metric("true_value").between(runs.metric("interval_low"), runs.metric("interval_high"))
 
 
 def _warned(runs: Runs) -> "pd.Series[bool]":
-    return _metric(runs, "warnings") > 0
+    return runs.metric("warnings") > 0
 
 
 def _relative_error(runs: Runs) -> "pd.Series[float]":
     """An estimate that is not a number counts as infinitely wrong."""
-    errors = _metric(runs, "relative_error")
-    return errors.mask(errors.isna() & _metric(runs, "true_value").notna(), np.inf)
+    errors = runs.metric("relative_error")
+    return errors.mask(errors.isna() & runs.metric("true_value").notna(), np.inf)
 
 
 def _rms(errors: "pd.Series[float]") -> float:
@@ -63,7 +62,7 @@ def _ranking_within_logs(runs: Runs) -> float:
 
 
 def _worst_outcomes(runs: Runs) -> float:
-    values = _metric(runs, "true_value")
+    values = runs.metric("true_value")
     return float(values.nsmallest(max(1, len(values) // 20)).mean())
 
 
@@ -74,7 +73,7 @@ def _seconds_to_settle(runs: Runs, within: float) -> float:
     """
 
     def one(run: str) -> float:
-        curve, truth = runs.history(run, "estimate"), _metric(runs, "true_value")[run]
+        curve, truth = runs.history(run, "estimate"), runs.metric("true_value")[run]
         if len(curve) < 2 or np.isnan(truth):
             return np.nan
         near = ((curve - truth).abs() <= within * abs(truth)).sort_index()
@@ -82,17 +81,17 @@ def _seconds_to_settle(runs: Runs, within: float) -> float:
         if not len(settled):
             return np.inf
         share = max(settled.min() / near.index.max(), 1 - (len(settled) - 1) / len(near))
-        return float(share * _metric(runs, "cpu_seconds")[run])
+        return float(share * runs.metric("cpu_seconds")[run])
 
     return float(pd.Series(map(one, runs.metrics.index), dtype=float).median())
 
 
 STATISTICS: dict[str, Callable[[Runs], float]] = {
-    "rmse": lambda runs: _rms(_metric(runs, "error")),
-    "rmse_per_step": lambda runs: _rms(_metric(runs, "error") * _per_step(runs)),
+    "rmse": lambda runs: _rms(runs.metric("error")),
+    "rmse_per_step": lambda runs: _rms(runs.metric("error") * _per_step(runs)),
     "log_average_rmse_per_step": lambda runs: _rms(
-        _metric(runs, "log_return") * _metric(runs, "episodes") / _metric(runs, "transitions")
-        - _metric(runs, "true_value") * _per_step(runs)
+        runs.metric("log_return") * runs.metric("episodes") / runs.metric("transitions")
+        - runs.metric("true_value") * _per_step(runs)
     ),
     "median_relative_error": lambda runs: float(_relative_error(runs).median()),
     "largest_relative_error": lambda runs: float(_relative_error(runs).max()),
@@ -100,17 +99,15 @@ STATISTICS: dict[str, Callable[[Runs], float]] = {
     "seconds_to_10_percent": lambda runs: _seconds_to_settle(runs, 0.1),
     "coverage": lambda runs: _share(runs, _covered(runs)),
     "covered_or_warned": lambda runs: _share(runs, _covered(runs) | _warned(runs)),
-    "interval_width": lambda runs: float(
-        (_metric(runs, "interval_high") - _metric(runs, "interval_low")).mean()
-    ),
+    "interval_width": lambda runs: float((runs.metric("interval_high") - runs.metric("interval_low")).mean()),
     "warned": lambda runs: float(_warned(runs).mean()),
     "runs_over_25_percent_off": lambda runs: float((_relative_error(runs) > 0.25).sum()),
     "warned_when_25_percent_off": lambda runs: _share(runs, _warned(runs), _relative_error(runs) > 0.25),
     "runs_within_5_percent": lambda runs: float((_relative_error(runs) <= 0.05).sum()),
     "warned_when_within_5_percent": lambda runs: _share(runs, _warned(runs), _relative_error(runs) <= 0.05),
-    "below_truth": lambda runs: _share(runs, _metric(runs, "error") < 0),
+    "below_truth": lambda runs: _share(runs, runs.metric("error") < 0),
     "worst_5_percent": _worst_outcomes,
-    "largest_error": lambda runs: float(_metric(runs, "error").abs().max()),
+    "largest_error": lambda runs: float(runs.metric("error").abs().max()),
 }
 
 
@@ -119,9 +116,21 @@ def statistic(name: str, runs: Runs) -> Cell:
     if name in STATISTICS:
         return Cell(STATISTICS[name](runs))
     if name.startswith("rmse_of_"):
-        return Cell(_rms(_metric(runs, name.removeprefix("rmse_of_")) - _metric(runs, "true_value")))
-    values = _metric(runs, name)
-    return Cell(float(values.mean()), float(values.std()))
+        return Cell(_rms(runs.metric(name.removeprefix("rmse_of_")) - runs.metric("true_value")))
+    values = runs.metric(name)
+    sizes = (values, runs.metric("true_value")) if name in ("error", "value_gap") else (values,)
+    spread, size = float(values.std()), 1.0 if name == "relative_error" else pd.concat(sizes).abs().max()
+    return Cell(float(values.mean()), 0.0 if spread < ROUNDING * size else spread)
+
+
+def standard_error(name: str, runs: Runs) -> float:
+    """Of any statistic, from its spread over random halves of the runs."""
+    count, rng = len(runs.params), np.random.default_rng(0)
+    if count < 2:
+        return float("nan")
+    halves = (pd.Series(rng.permutation(count) < count // 2, runs.params.index) for _ in range(HALVES))
+    spread = pd.Series([statistic(name, runs.only(half)).value for half in halves]).std()
+    return float(spread * np.sqrt((count // 2) / (count - count // 2)))
 
 
 def interquartile_mean(scores: Scores) -> Array:

@@ -64,10 +64,14 @@ def headline_rows(result: Result) -> Rows:
     rows = [["policy's value" if value else "estimate", number(estimate)]]
     if interval:
         rows.append(["95% interval", span(interval)])
+    if result.policy and not value and result.method:
+        rows.append(["made by", result.method])
     if value:
         rows.append(["verdict", f"{value['verdict'].replace('_', ' ')}, by {value['method']}"])
     bound = "predicted_bound" in result.metrics
-    if value or bound:
+    if "predicted_value" in result.metrics and (
+        value or bound or result.metrics["predicted_value"] != estimate
+    ):
         label = "learner's lower bound" if bound else "learner's own estimate"
         own = [[label, number(result.metrics["predicted_value"])]]
         if bound and not value:

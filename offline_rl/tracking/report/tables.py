@@ -12,6 +12,9 @@ from offline_rl.data.cells import escape_formula
 from offline_rl.tracking.report.runs import Runs
 from offline_rl.tracking.report.statistics import Cell, statistic
 
+MADE_BY = {"estimate": "method", "policy_value": "policy_value_method"}
+"""The tag that names the method behind a metric."""
+
 LATEX_ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -78,10 +81,6 @@ def _natural(text: str) -> tuple[float, str]:
         return math.inf, text
 
 
-def label_of(labels: tuple[str, ...]) -> str:
-    return ", ".join(filter(None, labels))
-
-
 def cell_text(value: Cell) -> str:
     if math.isnan(value.value):
         return ""
@@ -95,11 +94,35 @@ def as_text(spec: TableSpec, groups: list[Group]) -> list[list[str]]:
             f" (+{group.unfinished} unfinished)" if group.unfinished else ""
         )
 
-    header = [*spec.rows, *(name.replace("_", " ") for name in spec.statistics), "runs", "seeds"]
-    return [header] + [
-        [*group.labels, *map(cell_text, group.cells), count(group), str(group.runs.param("seed").nunique())]
-        for group in groups
-    ]
+    columns = {key: [group.labels[n] for group in groups] for n, key in enumerate(spec.rows)}
+    for n, name in enumerate(spec.statistics):
+        title, makers = name.replace("_", " "), [_makers(group.runs, name) for group in groups]
+        alike = len(set(makers)) == 1
+        columns[f"{title}, by {makers[0]}" if alike and makers[0] else title] = [
+            cell_text(group.cells[n]) for group in groups
+        ]
+        if not alike:
+            columns[f"{title} by"] = makers
+    if MADE_BY.keys() & spec.statistics and any(verdicts := [_verdicts(group.runs) for group in groups]):
+        columns["verdicts"] = verdicts
+    columns["runs"] = list(map(count, groups))
+    columns["seeds"] = [str(group.runs.param("seed").nunique()) for group in groups]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def _verdicts(runs: Runs) -> str:
+    counts = runs.tag("verdict").value_counts().drop("", errors="ignore").sort_index()
+    return ", ".join(f"{count} {str(code).replace('_', ' ')}" for code, count in counts.items())
+
+
+def _makers(runs: Runs, statistic: str) -> str:
+    """The methods that made it, unless that is just the runs' algorithm."""
+    if statistic not in MADE_BY:
+        return ""
+    methods = runs.tag(MADE_BY[statistic])
+    if (methods.str.replace(r" \(.*", "", regex=True) == runs.param("algorithm")).all():
+        return ""
+    return ", ".join(sorted(set(methods) - {""}))
 
 
 def as_markdown(rows: list[list[str]]) -> str:
