@@ -35,7 +35,7 @@ def run_application() -> None:
             return run_job(config, debug)
 
     stop = Stop()
-    with friendly_errors(debug), stop.armed(), sweep.collecting_folders() as folders:
+    with friendly_errors(debug), stop.armed(), sweep.launching() as launched:
         planned, cut_short = plan(sys.argv[1:]), False
         if planned.cost:
             show_table(planned.cost)
@@ -47,13 +47,15 @@ def run_application() -> None:
                     with _without_passwords() if planned.only_shows else nullcontext():
                         hydra.main(str(CONF), "config", version_base="1.3")(job)()
         except (Exception, Interrupted) as error:
-            if not folders or isinstance(error, HydraException | InputError) or debug:
+            if not launched.folders or isinstance(error, HydraException | InputError) or debug:
                 raise
             if isinstance(error, Exception):  # A worker died, or the launcher failed.
                 cut_short = True
                 complain(f"The sweep stopped early: {' '.join(str(error).split())[:300]}")
         jobs = sum(invocation.jobs for invocation in planned.invocations)
-        succeeded = not planned.sweeping or sweep.summarise(folders, jobs, planned.started)
+        succeeded = not planned.sweeping or sweep.summarise(
+            launched, jobs, planned.started, planned.study, bool(stop.received)
+        )
         if stop.received:
             raise Interrupted(stop.received)
     sys.exit(0 if succeeded and not cut_short else 1)

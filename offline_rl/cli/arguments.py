@@ -49,6 +49,7 @@ class Plan:
     only_shows: bool = False
     cost: list[list[str]] | None = None
     """Of a published table's cells, as rows to print."""
+    study: Path | None = None
 
 
 def key_of(override: str) -> str:
@@ -84,26 +85,55 @@ def plan(arguments: list[str]) -> Plan:
     telling = " ".join(o for o in overrides if not re.match(r"hydra|tracking\.uri|force", key_of(o)))
     command = quoted(telling or "defaults")
     invocations, costs = [], []
-    for number, grid in enumerate(grids or [Grid([])]):
+    parts = []
+    for grid in grids or [Grid([])]:
         own = [override for override in grid.overrides if key_of(override) not in given]
         if given.get("study.tiny") == "true":
             own = list(map(_shrunk, own))
-        jobs = math.prod(len(_values(override)) for override in own + overrides)
+        searches = "hydra/sweeper" in given
+        parts += [
+            (grid, each) for each in ([own + overrides] if searches else _apart(own + overrides, folders))
+        ]
+    for number, (grid, own) in enumerate(parts):
+        jobs = math.prod(len(_values(override)) for override in own)
         marks = [f"study.sweep='{started}/{number}'", f"study.jobs={jobs}", f"study.command={command}"]
         marks += grid.marks
         if grid.cell:
-            lengths = [_values(o)[0] for o in own + overrides if key_of(o) == "solver.steps"]
+            lengths = [_values(o)[0] for o in own if key_of(o) == "solver.steps"]
             costs.append(
                 (grid.cell, jobs, next((int(n) for n in lengths if re.fullmatch(r"\d[\d_]*", n)), None))
             )
         if "hydra.sweep.dir" not in given:
             marks.append(f"hydra.sweep.dir='multirun/{started}'")
-        if grids and len(grids) > 1:
-            marks.append(f"hydra.sweep.subdir='{number}-${{hydra.job.num}}'")
-        invocations.append(Invocation(flags + marks + with_new_options(own + overrides), jobs))
+        subdir = given.get("hydra.sweep.subdir", "${hydra.job.num}").strip("'\"")
+        if len(parts) > 1 and "hydra.job.num" in subdir:  # Each part counts its jobs from 0.
+            own = [
+                *(o for o in own if key_of(o) != "hydra.sweep.subdir"),
+                f"hydra.sweep.subdir='{number}-{subdir}'",
+            ]
+        invocations.append(Invocation(flags + marks + with_new_options(own), jobs))
     if given.get("study.cost") == "true":
         return Plan([], sweeping=False, cost=cost_table(costs))
-    return Plan(invocations, sweeping=True, started=started, cost=cost_table(costs) if costs else None)
+    return Plan(
+        invocations, sweeping=True, started=started, cost=cost_table(costs) if costs else None, study=file
+    )
+
+
+def _apart(overrides: list[str], folders: list[Path]) -> list[list[str]]:
+    """A sweep for each set of algorithms that take the same of its options."""
+    algorithms = next((_values(o) for o in reversed(overrides) if key_of(o) == "algorithm"), [])
+    if len(algorithms) < 2:
+        return [overrides]
+    from offline_rl.cli.baselines import by_unused_options
+
+    return [
+        [
+            f"algorithm={','.join(names)}" if key_of(o) == "algorithm" else o
+            for o in overrides
+            if key_of(o) not in unused
+        ]
+        for unused, names in by_unused_options(algorithms, list(map(key_of, overrides)), folders).items()
+    ]
 
 
 def with_new_options(overrides: list[str]) -> list[str]:

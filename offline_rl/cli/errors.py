@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 from hydra.errors import HydraException
@@ -13,7 +14,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from offline_rl.cli.printing import complain
 from offline_rl.errors import InputError, Interrupted
+from offline_rl.files import is_installed
 from offline_rl.secrets import redacted
+
+PACKAGE, PLUGINS = Path(__file__).absolute().parents[1], "hydra_plugins"
 
 
 @contextmanager
@@ -27,12 +31,27 @@ def friendly_errors(debug: bool) -> Iterator[None]:
         if debug:
             sys.excepthook = lambda *failure: print(traceback_text(failure[1]), file=sys.stderr)
             raise
-        complain(f"Error: {_explain(error)}")
+        complain(f"Error: {_explain(error)}{place_in_users_code(error)}")
         sys.exit(1)
 
 
 def traceback_text(error: BaseException) -> str:
     return redacted("".join(traceback.format_exception(error)))
+
+
+def place_in_users_code(error: BaseException | None) -> str:
+    """The innermost line of the user's own that the error or its cause passed, on a line of its own."""
+    if error is None:
+        return ""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename).absolute()
+        if file.is_file() and not (
+            is_installed(file) or file.is_relative_to(PACKAGE) or PLUGINS in file.parts
+        ):
+            return place_in_users_code(error.__cause__) or redacted(
+                f"\nAt {file}, line {frame.lineno}: {frame.line}"
+            )
+    return place_in_users_code(error.__cause__)
 
 
 class Parser(argparse.ArgumentParser):

@@ -10,7 +10,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from offline_rl.cli.arguments import key_of
-from offline_rl.cli.errors import traceback_text
+from offline_rl.cli.errors import place_in_users_code, traceback_text
 from offline_rl.cli.printing import complain, say
 from offline_rl.cli.stopping import current_stop, requeueable
 from offline_rl.cli.sweep import ERROR, NO_METRIC, STATUS, job_folder, solves_folder, write_status
@@ -56,10 +56,10 @@ def _sweep_job(composed: DictConfig, overrides: list[str], folder: Path, debug: 
         status, message = "killed", "Stopped by a signal."
     except (Exception, SystemExit) as error:  # A user's policy may call sys.exit.
         status, message = "failed", str(error) if isinstance(error, InputError) else repr(error)
-        trace = traceback_text(error)
+        message, trace = message + place_in_users_code(error), traceback_text(error)
         if debug:
             complain(trace)
-    write_status(folder, str(composed.study.sweep), redacted(label), status, message, trace)
+    write_status(folder, composed, redacted(label), status, message, trace)
     if status != "killed":
         say(f"[{HydraConfig.get().job.num}] {label}: {status}. {message}")
     return value

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +29,25 @@ SWEEP_FILES = {
 """What a sweeper writes beside its jobs, each with what shows that it is ours."""
 
 MOST_LISTED = 20
-_FOLDERS: ContextVar[list[Path]] = ContextVar("sweep folders")
-_LAUNCHED: ContextVar[list[int]] = ContextVar("jobs of a search")
 NO_METRIC = "optimized_metric is none of this run's metrics"
+
+
+@dataclass
+class Launched:
+    """What the launching process learns from Hydra of a sweep."""
+
+    folders: list[Path] = field(default_factory=list)
+    searched_jobs: int = 0
+    uri: str | None = None
+    command: str = ""
+
+
+_LAUNCHED: ContextVar[Launched] = ContextVar("the sweep")
 
 
 def expect(jobs: int) -> None:
     """A search counts its jobs as it launches them, since its command does not say how many there are."""
-    _LAUNCHED.get([]).append(jobs)
+    _LAUNCHED.get(Launched()).searched_jobs += jobs
 
 
 def read_status(folder: Path) -> dict[str, Any]:
@@ -51,9 +63,12 @@ def job_folder(path: Path) -> OutputFolder:
     return OutputFolder(path, "Choose another hydra.sweep.dir.", presumed=presumed)
 
 
-def write_status(folder: Path, sweep: str, job: str, status: str, message: str, error: str | None) -> None:
+def write_status(
+    folder: Path, config: DictConfig, job: str, status: str, message: str, error: str | None
+) -> None:
     """``error`` is a traceback."""
-    content = {"format": 1, "job": job, "status": status, "message": redacted(message), "sweep": sweep}
+    content = {"format": 1, "job": job, "status": status, "message": redacted(message)}
+    content |= {"sweep": str(config.study.sweep), "experiment": str(config.tracking.experiment)}
     with job_folder(folder).publishing(STATUS, stale=[ERROR]) as draft:
         write_json(draft / STATUS, content)
         if error:
@@ -69,7 +84,7 @@ class Outcomes(Callback):
     """Tells the launching process where its jobs write, since they may run on other machines."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        folder, known = Path(config.hydra.sweep.dir), _FOLDERS.get([])
+        folder, launched = Path(config.hydra.sweep.dir), _LAUNCHED.get(Launched())
         for name, mark in SWEEP_FILES.items():
             file = folder / name
             if os.path.lexists(file) and not (file.is_file() and re.search(mark, file.read_bytes())):
@@ -78,8 +93,9 @@ class Outcomes(Callback):
         # The sweeper saves this config, and a launcher may pickle it.
         with read_write(config), read_write(config.hydra):
             _hide_secrets(config, "")
-        if folder not in known:
-            known.append(folder)
+        launched.uri, launched.command = config.tracking.uri, str(config.study.command)
+        if folder not in launched.folders:
+            launched.folders.append(folder)
 
 
 def _hide_secrets(section: DictConfig | ListConfig, prefix: str) -> None:
@@ -92,23 +108,23 @@ def _hide_secrets(section: DictConfig | ListConfig, prefix: str) -> None:
 
 
 @contextmanager
-def collecting_folders() -> Iterator[list[Path]]:
-    """Hydra builds ``Outcomes`` itself, so the list reaches it through the context."""
-    token, counting = _FOLDERS.set([]), _LAUNCHED.set([])
+def launching() -> Iterator[Launched]:
+    """Hydra builds ``Outcomes`` itself, so the record reaches it through the context."""
+    token = _LAUNCHED.set(Launched())
     try:
-        yield _FOLDERS.get()
+        yield _LAUNCHED.get()
     finally:
-        _FOLDERS.reset(token)
-        _LAUNCHED.reset(counting)
+        _LAUNCHED.reset(token)
 
 
-def summarise(folders: list[Path], expected: int, started: str) -> bool:
+def summarise(launched: Launched, expected: int, started: str, study: Path | None, stopped: bool) -> bool:
     """Print how the sweep that ``started`` then went. True if no job failed or went missing."""
+    folders = launched.folders
     for folder in folders:
         shutil.rmtree(solves_folder(folder, started), ignore_errors=True)
     found = (read_status(file.parent) for folder in folders for file in sorted(folder.rglob(STATUS)))
     jobs = [job for job in found if job.get("sweep", "").startswith(started)]
-    expected = sum(_LAUNCHED.get([])) or expected
+    expected = launched.searched_jobs or expected
     counts = Counter(job["status"] for job in jobs)
     if len(jobs) < expected:
         counts["without a status"] = expected - len(jobs)
@@ -123,6 +139,11 @@ def summarise(folders: list[Path], expected: int, started: str) -> bool:
     if folders:
         say(f"Files: {folders[0]}")
     unfinished = counts.keys() - {"finished", "reused", "skipped"}
+    recorded = (job["experiment"] for job in jobs if job["status"] in ("finished", "reused") and not stopped)
+    for experiment in dict.fromkeys(recorded):
+        from offline_rl.cli.closing import show_sweep
+
+        show_sweep(launched.uri, experiment, launched.command, study)
     if unfinished:
         say("The same command again reuses the finished runs and resumes the others.")
     elif not counts.keys() - {"skipped"}:

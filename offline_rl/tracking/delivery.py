@@ -87,7 +87,7 @@ class Uploader:
         found = client.search_runs([experiment], f"tags.journal = '{mark}'", max_results=1)
         tags = {"journal": mark, "format": str(FORMAT)}
         run = found[0] if found else client.create_run(experiment, record["started"], tags, record["name"])
-        self.link = store.link(self._uri, experiment, run.info.run_id)
+        self.link = store.link(self._uri, f"{experiment}/runs/{run.info.run_id}")
         return run.info.run_id, bool(found)
 
     def _log_dataset(self, client: "MlflowClient", run_id: str) -> None:
@@ -109,7 +109,9 @@ class Uploader:
             result = _stamp(journal.outputs / "result.json", run_id)
             chosen = [Param(f"chosen.{key}", str(value)) for key, value in result["settings"].items()]
             tags["warning_codes"] = ",".join(warning["code"] for warning in result["warnings"])
-            tags["verdict"] = (result["verdict"] or {}).get("code", "")
+            value = result.get("policy_value") or {}
+            tags["verdict"] = value.get("verdict") or (result["verdict"] or {}).get("code", "")
+            tags["policy_value_method"] = value.get("method", "")
             tags["method"] = result.get("method") or ""
             tags["device"] = result["settings"].get("device", "cpu")
             tags["decision"] = (result.get("decision") or {}).get("code", "")

@@ -33,8 +33,6 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
 
 PARENT, COMMAND = "mlflow.parentRunId", "sweep_command"
 
@@ -110,9 +108,9 @@ def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
     return str(found.experiment_id)
 
 
-def link(uri: str, experiment: str, run_id: str) -> str:
-    """How to open a run. No password is shown."""
-    page = f"/#/experiments/{experiment}/runs/{run_id}"
+def link(uri: str, place: str) -> str:
+    """How to open a page among the experiments. No password is shown."""
+    page = f"/#/experiments/{place}"
     if uri.startswith("http"):
         address = (
             os.environ.get("OFFLINE_RL_DASHBOARD") or uri

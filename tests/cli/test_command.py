@@ -155,11 +155,21 @@ def test_a_saved_config_reproduces_its_run(cli, arguments):
     assert Path("again/config.yaml").read_text() == Path("run/config.yaml").read_text()
 
 
-def test_a_sweep_skips_the_algorithms_that_lack_an_option(cli):
-    status, out, _ = cli("-m", *vector_arguments(), "algorithm=fqe,dualdice", "algorithm.alpha=2")
-    assert status == 0
-    assert "1 skipped, 1 finished" in out
+@pytest.mark.parametrize(
+    ("arguments", "fates", "ran"),
+    [
+        (["algorithm=fqe,dualdice", "algorithm.alpha=1,2"], "3 finished", ["dualdice", "dualdice", "fqe"]),
+        (["algorithm=fqe,dualdice", "algorithm.alpha=2"], "2 finished", ["dualdice", "fqe"]),
+        (["algorithm=fqe,dualdice", "algorithm.alpah=1,2"], "4 skipped", []),
+    ],
+)
+def test_an_algorithm_that_lacks_anothers_option_runs_once(cli, client, arguments, fates, ran):
+    out = cli("-m", *vector_arguments(), *arguments, "hydra.sweep.dir=sweep").out
+    assert f"jobs: {fates}." in out
     assert "++" not in out
+    assert len(list(Path("sweep").glob("*/result.json"))) == len(ran)
+    if ran:
+        assert sorted(run.data.params["algorithm"] for run in client.search_runs(["1"], JOBS)) == ran
 
 
 def imported_by(*arguments):

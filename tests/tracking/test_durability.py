@@ -144,4 +144,4 @@ def test_a_deleted_run_is_recorded_again(cli, client):
 
 def test_no_password_is_shown():
     for uri in ("postgresql://me:secret@localhost/db", "http://me:secret@localhost:5000"):
-        assert "secret" not in store.link(uri, "1", "abc")
+        assert "secret" not in store.link(uri, "1/runs/abc")
