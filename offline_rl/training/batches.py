@@ -1,12 +1,12 @@
 """What gradient training needs from a model: batches, and fresh functions to train on them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from offline_rl.data.transitions import Transitions
@@ -51,6 +51,14 @@ class Batch:
     target: Choices | None = None
     """The policy under evaluation."""
     rows: Tensor | None = None
+    logged_outcomes: Mapping[str, Tensor] = field(default_factory=dict)
+    """Of the whole log."""
+
+    @property
+    def outcomes(self) -> dict[str, Tensor]:
+        """The log's further outcomes, each like ``reward``."""
+        rows = self.rows
+        return {name: own if rows is None else own[rows] for name, own in self.logged_outcomes.items()}
 
 
 class Scale(NamedTuple):
@@ -170,8 +178,8 @@ class LearningModel(TrainableModel):
         """The log's own discounted return from each row's state. Any ``Batch.rows`` index it."""
 
     @abstractmethod
-    def export(self, network: Network, greedy: bool = False) -> Policy:
-        """The policy whose logits, or whose normal, are the network's outputs."""
+    def export(self, network: nn.Module, greedy: bool = False) -> Policy:
+        """The policy of an actor, or of any module that gives logits, a normal or actions."""
 
 
 def ascend(tensor: Tensor) -> Tensor:

@@ -68,6 +68,7 @@ class NetworkModel(TrainableModel):
         self._states, self._next_states, self._starts = map(self._kept, states)
         self._actions = self.tensor(actions[:, None])
         self._rewards, self._stopping = map(self.tensor, (data.rewards, 1.0 * data.terminated))
+        self._outcomes = {name: self.tensor(1.0 * values) for name, values in (data.outcomes or {}).items()}
         self._rows = _Sampler(data.mass, settings.device)
         self._start_rows = _Sampler(data.start_mass, settings.device)
         self._uniform: dict[int, Tensor] = {}
@@ -112,6 +113,7 @@ class NetworkModel(TrainableModel):
             start_weight=self._equal_weights(len(starts)),
             target=self._target(rows, starts),
             rows=rows,
+            logged_outcomes=self._outcomes,
         )
 
     def _equal_weights(self, count: int) -> Tensor:

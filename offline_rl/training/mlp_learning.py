@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from offline_rl.arrays import Array
 from offline_rl.data.encoding import Scaling
@@ -30,7 +30,8 @@ from offline_rl.training.networks.actors import (
     SquashedMixture,
 )
 from offline_rl.training.networks.ensemble import Ensemble
-from offline_rl.training.networks.layers import Network, Perceptrons
+from offline_rl.training.networks.exported import AsNormal, network_of, outputs_of
+from offline_rl.training.networks.layers import Perceptrons
 from offline_rl.training.networks.stock import LayerNormPerceptron
 
 CRITIC_UNIT = 3.0
@@ -116,14 +117,19 @@ class LearningNetworks(NetworkModel, LearningModel):
         outputs = components * (1 + 2 * self.data.action_space.size)
         return SquashedMixture(self._network(self._states.shape[1], outputs, 1), components)
 
-    def export(self, network: Network, greedy: bool = False) -> NetworkPolicy:
+    def export(self, network: nn.Module, greedy: bool = False) -> NetworkPolicy:
         forward: Forward
-        if isinstance(network, Perceptrons):
+        network, size = network_of(network, greedy), self.data.action_space.size
+        inner = network.members[0] if isinstance(network, Ensemble) else network
+        example = self._drawn(self._states, torch.zeros(3, dtype=torch.int64, device=self.settings.device))
+        widths = (size,) if self.data.discrete_actions else (2 * size, size)
+        gives_actions = outputs_of(inner, example, widths).shape[1] != widths[0]
+        if isinstance(network, Perceptrons) and not gives_actions:
             pairs = ((weight[0], bias[0, 0]) for weight, bias in network.layers)
             forward = ReluLayers([(_copied(weight), _copied(bias)) for weight, bias in pairs])
         else:
-            assert isinstance(network, Ensemble)
-            forward = TorchModule(network.members[0], network.inputs)
+            forward = TorchModule(AsNormal(inner) if gives_actions else inner, example.shape[1])
+        greedy |= gives_actions
         spaces = (self.data.observation_space, self.data.action_space)
         center, spread = self._scaling.center, self._scaling.spread
         return NetworkPolicy("learned", *spaces, center, spread, forward, LOG_STD_RANGE, greedy)

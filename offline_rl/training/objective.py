@@ -21,7 +21,8 @@ from offline_rl.thresholds import MATERIAL
 from offline_rl.training import parts
 from offline_rl.training.adam import Adam
 from offline_rl.training.batches import Batch
-from offline_rl.training.fast.replay import ReplayedGradients, is_transparent, replay_captured
+from offline_rl.training.fast.replay import ReplayedGradients, replay_captured
+from offline_rl.training.fast.stateless import is_transparent
 from offline_rl.training.gradients import Gradients
 from offline_rl.training.networks.ensemble import evaluating
 from offline_rl.training.settings import Schedule, model_for, schedule, uses_small_defaults
@@ -105,7 +106,7 @@ class Objective(LightningModule, ABC):
         return []
 
     def branches(self) -> Hashable:
-        """What ``losses`` and ``resting`` decide by the number of updates. Only built-in classes need say."""
+        """What ``losses`` and ``resting`` decide by the number of updates. Only built-in classes need to."""
         return None
 
     def after_update(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from offline_rl.arrays import Array
 from offline_rl.data.empirical_mdp import Table
@@ -15,7 +15,8 @@ from offline_rl.objectives.values import Values
 from offline_rl.policies.table import TablePolicy
 from offline_rl.training.batches import Batch, Choices, EvaluationModel, LearningModel
 from offline_rl.training.networks.actors import Categorical
-from offline_rl.training.networks.layers import Lookup, Network
+from offline_rl.training.networks.exported import network_of, outputs_of
+from offline_rl.training.networks.layers import Lookup
 
 
 class TrainableTable(EvaluationModel, LearningModel):
@@ -55,10 +56,19 @@ class TrainableTable(EvaluationModel, LearningModel):
             expect=expect,
             starts=states,
             start_weight=start[:-1] + start[-1] * state_mass if guess else start,
+            logged_outcomes={
+                name: self._by_pair(values) for name, values in (self.data.outcomes or {}).items()
+            },
         )
         if policy is not None:
             self._choice = self.spread(torch.tensor(table.completed(policy)[0] if guess else policy))
             self._batch = replace(self._batch, target=Choices(*[(None, self._choice)] * 2))
+
+    def _by_pair(self, by_row: Array) -> Tensor:
+        table, logged = self.table, self.table.row_pair >= 0
+        return torch.tensor(
+            np.bincount(table.row_pair[logged], (self.data.mass * by_row)[logged]) / table.mass
+        )
 
     def spread(self, at_pairs: Tensor, otherwise: float = 0.0) -> Tensor:
         """States × actions."""
@@ -85,9 +95,12 @@ class TrainableTable(EvaluationModel, LearningModel):
             np.bincount(table.process.pair_state, table.behavior * q)[table.process.pair_state]
         )
 
-    def export(self, network: Network, greedy: bool = False) -> TablePolicy:
-        assert isinstance(network, Lookup)
-        logits = network.entries.detach()[0] + self.barred
+    def export(self, network: nn.Module, greedy: bool = False) -> TablePolicy:
+        network = network_of(network, greedy)
+        if isinstance(network, Lookup):
+            logits = network.entries.detach()[0] + self.barred
+        else:
+            logits = outputs_of(network, torch.arange(self._shape[0]), self._shape[1:]) + self.barred
         if greedy:
             return learned_table(self.table, self.table.process.greedy(logits[self._pairs].numpy()))
         return learned_table(self.table, logits.softmax(1)[self._pairs].numpy())

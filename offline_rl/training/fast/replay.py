@@ -6,11 +6,9 @@ deprecated, so it is used only after a trial has given the function's own result
 
 import itertools
 import math
-import re
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from inspect import isroutine
 from typing import Any, NamedTuple
 
 import torch
@@ -19,8 +17,6 @@ from torch import Tensor, nn
 Function = Callable[[], Sequence[Tensor]]
 FEWEST_UPDATES = 200
 """A recording costs what some 100 replays save."""
-
-_HOOKS = re.compile(r"(_global)?_(forward|backward)(_pre)?_hooks")
 
 Differentiate = Callable[[], dict[str, Tensor]]
 """Gives each parameter its gradient on a fresh batch, and returns the losses."""
@@ -133,21 +129,6 @@ def _undone(changed: Sequence[Tensor]) -> Iterator[None]:
             tensor.copy_(value)
 
 
-def is_transparent(objective: nn.Module) -> bool:
-    """A user's class, hook or function may decide anything in Python, where a recording would not see it."""
-    everywhere = [hooks for name, hooks in vars(nn.modules.module).items() if _HOOKS.fullmatch(name)]
-    on_weights = [each._backward_hooks for each in objective.parameters()]
-    return not any([*everywhere, *on_weights]) and all(map(_is_plain, objective.modules()))
-
-
-def _is_plain(module: nn.Module) -> bool:
-    own = vars(module)
-    hooked = "forward" in own or any(hooks for name, hooks in own.items() if _HOOKS.fullmatch(name))
-    functions = (getattr(value, "__module__", None) or "" for value in own.values() if isroutine(value))
-    ours = all(name.startswith(("offline_rl.", "torch", "pytorch_lightning")) for name in functions)
-    return type(module).__module__.startswith(("offline_rl.", "torch.nn.")) and ours and not hooked
-
-
 class ReplayedGradients:
     """Holds a recording for each way through ``differentiate``."""
 
@@ -172,7 +153,9 @@ class ReplayedGradients:
         def flat() -> list[Tensor]:
             return [*self._differentiate().values(), *(each.grad for each in moved if each.grad is not None)]
 
-        replay = replayed(flat, list(self._objective.buffers()))
+        replay = replayed(
+            flat, [each.detach() for each in (*self._objective.buffers(), *self._objective.parameters())]
+        )
         for parameter, gradient in zip(parameters, present, strict=True):
             parameter.grad = gradient
 

@@ -58,6 +58,11 @@ class Critic(nn.Module):
         """``[members, batch]``, for one action at each state, or for a function of states alone."""
         return self.forward((states, actions))[0][..., 0]
 
+    def mean_under(self, states: Tensor, choice: tuple[Tensor | None, Tensor]) -> Tensor:
+        """``[members, batch]``, averaged over what an actor's ``choose`` gave at those states."""
+        actions, weights = choice
+        return (self.forward((states, actions))[0] * weights).sum(2)
+
     def first(self, states: Tensor, actions: Tensor) -> Tensor:
         """``at`` for the first member alone, with continuous actions."""
         assert not isinstance(self.network, Lookup)
