@@ -16,26 +16,29 @@ from offline_rl.training.batches import Batch
 from offline_rl.training.networks.actors import Actor, Categorical, SquashedGaussian
 
 ROWS, SKETCH = 10_000, 32
-LEAST_REACH, WIDEST_REACH = 0.01, 2.0
+LEAST_REACH = 0.01
+WIDEST_REACH = 2.0
+"""In standard deviations of the logged actions within a state. Further out, Q is a guess."""
 
 
-def action_freedom(data: Transitions) -> float:
-    """The variance of the actions that a regression on the state leaves, over that of uniform ones."""
+def action_freedom(data: Transitions) -> tuple[float, float]:
+    """The actions' deviation from a regression on the state, and its square as a share of their variance."""
     space, rng = data.action_space, np.random.default_rng(0)
     assert isinstance(space, Vectors)
     rows = subsample(len(data), ROWS, rng)
     actions = space.scaled(data.actions[rows]).astype(float)
     states = _sketched(data.obs[rows], rng) if data.picture else Encoder(data).states(data.obs[rows])
-    residuals = actions - KernelRegression(states, actions, rng)(states)
-    return min(3 * float(np.mean(residuals**2)), 1.0)
+    left = float(np.mean((actions - KernelRegression(states, actions, rng)(states)) ** 2))
+    return math.sqrt(left), min(left / max(float(actions.var(axis=0).mean()), 1e-30), 1.0)
 
 
 def default_reach(data: Transitions, in_sample: bool = False) -> float:
-    """The less a log's actions vary, the less it says about others.
+    """The more the state decides the logged action, the less the log says about the others.
 
     An in-sample critic never backs up the policy's actions, so nothing corrects a policy that strays.
     """
-    return max(WIDEST_REACH * action_freedom(data) ** (6 if in_sample else 3), LEAST_REACH)
+    deviation, share = action_freedom(data)
+    return max(float(WIDEST_REACH * deviation * share ** (2 if in_sample else 1)), LEAST_REACH)
 
 
 def _sketched(pictures: Array, rng: np.random.Generator) -> Array:

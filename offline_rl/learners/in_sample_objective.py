@@ -70,12 +70,20 @@ class InSampleObjective(GreedyObjective):
         advantage = q - v.detach()
         spread = (batch.weight @ advantage.square()).sqrt().clamp(min=self.least_spread)
         self.spread.lerp_(spread.float(), SPREAD_RATE)
-        alpha = self.options.alpha or ALPHA * self.spread
+        alpha = self.options.alpha or self.default_alpha(batch, advantage)
         return {
             "bellman": self.bellman_loss(batch, target),
             "dual": batch.weight @ self.value_losses(q, v, alpha),
             "policy": self.policy_loss(batch, advantage, alpha),
         }
+
+    def default_alpha(self, batch: Batch, advantage: Tensor) -> Tensor:
+        """Raised where a few rows would carry the ratios. V would chase their errors, and Q follow it up."""
+        alpha = ALPHA * self.spread
+        if self.divergence.signed_in_sample:  # An expectile is the same for any α.
+            return alpha
+        ratios = in_sample.optimal_ratio(advantage, self.divergence, alpha)
+        return alpha * (batch.weight @ (ratios - 1).square()).clamp(min=1) ** 0.25
 
     def bellman_loss(self, batch: Batch, target: Tensor) -> Tensor:
         errors = self.critic.at(batch.states, batch.actions) - target
