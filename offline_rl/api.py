@@ -16,7 +16,9 @@ from offline_rl.config.composing import compose
 from offline_rl.config.keys import flatten
 from offline_rl.config.method import Estimator, Learner
 from offline_rl.data.dataset import Dataset
+from offline_rl.data.read import flat_arrays
 from offline_rl.data.read.formats import parquet_files, sheet_of
+from offline_rl.data.read.joining import joined_logs
 from offline_rl.errors import InputError
 from offline_rl.files import existing, user_path
 from offline_rl.models.dynamics.ensemble import Dynamics
@@ -34,9 +36,11 @@ from offline_rl.tasks.recipes import RECIPES
 from offline_rl.tasks.registry import TASKS
 from offline_rl.tracking.outputs import read_outputs
 
+Source = str | Path | pd.DataFrame | GymTask
 
-def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) -> Dataset:
-    """A task or its name, a file, a Minari id or folder, or a DataFrame.
+
+def load_dataset(source: Source | Sequence[Source | Dataset], **options: Any) -> Dataset:
+    """A task or its name, a file, a Minari id or folder, or a DataFrame; or a list of them, to be joined.
 
     ``options`` are the ``dataset.*`` keys, as in ``episodes=100`` or ``columns={"reward": "gain"}``.
     ``policy_columns`` names the columns that ``load_policy("columns", ...)`` is going to read.
@@ -45,11 +49,13 @@ def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) ->
         raise InputError("holdout is an argument of learn.")
     if "stationary" in options:
         raise InputError("dataset.stationary is a setting of evaluate and learn, beside their horizon.")
-    carried = options.pop("policy_columns", None)
+    given, carried = dict(options), options.pop("policy_columns", None)
     whole = {"dataset.env_kwargs": options.pop("env_kwargs")} if "env_kwargs" in options else {}
     settings = dict(flatten(options, "dataset.")) | whole
     if carried:
         settings |= {"policy": "columns", "policy.columns": list(carried)}
+    if isinstance(source, list | tuple):
+        return _joined(source, settings, given)
     if isinstance(source, GymTask):
         own = {"dataset": "task", "dataset.name": source.name, "dataset.task": source}
         return inputs.read_dataset(compose(own | settings))
@@ -68,6 +74,27 @@ def load_dataset(source: str | Path | pd.DataFrame | GymTask, **options: Any) ->
         is_minari = existing(path, "dataset.path").is_dir() and not parquet_files(path)
         settings |= {"dataset": "minari" if is_minari else "file", "dataset.path": path}
     return inputs.read_dataset(compose(settings))
+
+
+def _joined(
+    sources: Sequence[Source | Dataset], settings: dict[str, Any], options: dict[str, Any]
+) -> Dataset:
+    def table(source: object) -> Path | pd.DataFrame | None:
+        if not isinstance(source, str | Path):
+            return source if isinstance(source, pd.DataFrame) else None
+        path = user_path(source, "The dataset")
+        is_table = path.is_file() and path.suffix.lower() not in flat_arrays.SUFFIXES
+        return path if is_table or (path.is_dir() and parquet_files(path)) else None
+
+    if not sources:
+        raise InputError("load_dataset was given an empty list.")
+    tables = [found for each in sources if (found := table(each)) is not None]
+    if len(tables) == len(sources) > 1 and (
+        log := inputs.read_tables(compose({"dataset": "file", **settings}), tables)
+    ):
+        return log
+    logs = [each if isinstance(each, Dataset) else load_dataset(each, **options) for each in sources]
+    return joined_logs(logs) if len(logs) > 1 else logs[0]
 
 
 def load_policy(source: Any, dataset: Dataset | None = None, **options: Any) -> Policy:

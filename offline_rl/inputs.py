@@ -22,6 +22,7 @@ from offline_rl.data.read import flat_arrays, minari_reader
 from offline_rl.data.read.columns import log_layout
 from offline_rl.data.read.corrections import WILD_OUTCOME
 from offline_rl.data.read.formats import read_sheet, sheet_of
+from offline_rl.data.read.joining import joined_sheets
 from offline_rl.data.read.log_table import read_log
 from offline_rl.data.read.state_columns import read_starts
 from offline_rl.data.read.structure import UNKNOWN_STARTS
@@ -108,6 +109,21 @@ def _read_file(path: Path, spec: Spec, layout: Layout) -> Dataset:
     return read_log(sheet_of(str(path), table, layout), settings, spec.policy.columns or ())
 
 
+def read_tables(spec: Spec, tables: Sequence[Path | pd.DataFrame]) -> Dataset | None:
+    """As one log. None where only their order tells one's last episode from the next one's first."""
+    settings, extra = spec.dataset, spec.policy.columns or ()
+    layout, episode = log_layout(settings, extra), settings.columns.episode or "episode"
+    sheets = [
+        read_sheet(each, layout) if isinstance(each, Path) else sheet_of(f"DataFrame {n}", each, layout)
+        for n, each in enumerate(tables, start=1)
+    ]
+    if not (settings.wide or sheets[0].find(episode)):
+        alone = [read_log(sheet, settings, extra).transitions for sheet in sheets]
+        if any(len(data) > data.episodes or not data.terminated.all() for data in alone):
+            return None
+    return _as_asked(read_log(joined_sheets(sheets, episode), settings, extra), settings, layout)
+
+
 def read_dataset(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     settings = spec.dataset
     layout = log_layout(settings, spec.policy.columns or ())
@@ -129,7 +145,10 @@ def read_dataset(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
         dataset = read_log(sheet_of("The DataFrame", frame, layout), settings, spec.policy.columns or ())
     else:
         dataset = _read_file(existing(settings.path or "", "dataset.path"), spec, layout)
+    return _as_asked(dataset, settings, layout)
 
+
+def _as_asked(dataset: Dataset, settings: DatasetSpec, layout: Layout) -> Dataset:
     dataset = replace(dataset, history=settings.history)
     for warning in dataset.warnings:
         if warning.code == WILD_OUTCOME and not settings.extremes:

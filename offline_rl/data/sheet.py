@@ -3,7 +3,7 @@
 import copy
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -131,6 +131,11 @@ class Sheet:
     def followed_by(self, parts: "list[Sheet]") -> "Sheet":
         table = pd.concat([part.table() for part in (self, *parts)])
         return Sheet(self.name, table, self._layout, self._usual_decimal, keep_empty=True)
+
+    def alongside(self, name: str, table: pd.DataFrame, files: "Sequence[Sheet]") -> "Sheet":
+        """The rows of several ``files``, of which this is one."""
+        usual = self._usual_decimal if len({each._usual_decimal for each in files}) == 1 else None
+        return Sheet(name, table, self._layout, usual)
 
     def subset(self, rows: Array) -> "Sheet":
         """Those for which ``rows`` is true. There may be none."""
