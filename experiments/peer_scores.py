@@ -41,8 +41,8 @@ def main() -> None:
     RUNS.parent.mkdir(exist_ok=True)
     done = {(row["seed"], row["algorithm"]) for row in rows}
     for seed, algorithm in sorted(set(product(SEEDS, ("iql", "td3_bc"))) - done):
-        run = {"algorithm": algorithm, "seed": seed, "steps": UPDATES}
-        rows.append(run | learned(log, algorithm, UPDATES, seed))
+        scores = learned(log, algorithm, UPDATES, seed)
+        rows.append({"algorithm": algorithm, "seed": seed, "steps": UPDATES, **scores})
         pd.DataFrame(rows).to_csv(RUNS, index=False, float_format="%.5g")
     table = (
         pd.DataFrame(rows)

@@ -65,6 +65,7 @@ def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
     cases = (
         {"log": log, "learner": each, "seed": s} for s in seeds for log in plants.IDS for each in learners
     )
-    runs = recorded(cases, run, file).eval("gain = return_greedy - log_return")
-    gains = pd.DataFrame(runs).pivot_table("gain", "learner", "log").loc[learners, plants.IDS]
+    runs = recorded(cases, run, file)
+    runs["gain"] = runs.return_greedy - runs.log_return
+    gains = runs.pivot_table("gain", "learner", "log").loc[learners, plants.IDS]
     return (gains / gains.loc[list(PEERS)].max()).map("{:.0%}".format).reset_index()

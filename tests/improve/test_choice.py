@@ -4,7 +4,11 @@ import pytest
 
 import offline_rl
 from offline_rl import Fit, InputError, InvalidCombination, Learner, load_dataset, load_result
+from offline_rl.config.composing import compose
+from offline_rl.data.blocks import cross_fitting
+from offline_rl.evaluating import by_auto, on_fold
 from offline_rl.improve.method import Improve
+from offline_rl.problem import Problem
 from tests.helpers import JOBS, SHOP_COLUMNS, best_offer, constant, shop_log, shop_value
 from tests.improve.test_flattery import noise
 
@@ -166,3 +170,19 @@ def test_a_users_file_in_the_way_is_refused_before_any_fit(tmp_path):
     with pytest.raises(InputError, match=r"policy.csv"):
         offline_rl.learn(arms(0, 1, 0), output="run")
     assert not (tmp_path / "mlflow.db").exists()
+
+
+def test_a_fold_is_scored_by_its_own_episodes_alone():
+    """A policy that knows the other episodes' luck gains nothing by it, though they help to fit Q."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"obs_0": rng.normal(size=3000), "action": rng.integers(2, size=3000)})
+    frame = frame.assign(reward=rng.normal(size=3000), episode=range(3000), terminated=True)
+    data = offline_rl.load_dataset(frame).transitions
+    fold = cross_fitting(data, 3, 0)[0]
+    seen, lucky = fold.training.obs[:, 0], fold.training.actions ^ (fold.training.rewards < 0)
+    policy = offline_rl.load_policy(lambda states: lucky[np.abs(states - seen).argmin(axis=1)])
+    problem = Problem.of(compose({"algorithm": "fqi", "gamma": 1.0}), data)
+    assert by_auto(problem, policy, data).gain.value > 0.4
+    found = on_fold(problem, policy, fold)
+    assert found.scored.sum() == 1000
+    assert abs(found.gain.value) < found.gain.half_width < 0.1
