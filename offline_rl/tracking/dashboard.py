@@ -43,7 +43,6 @@ def save_view(
         "searchFilter": f"tags.`{store.PARENT}` = '{store.parent_of(client, uri, experiment, command)}'",
         "selectedColumns": columns,
         "columnOrder": columns,
-        "columnWidths": {"attributes.`Run Name`": 340},
         "groupBy": {"aggregateFunction": "average", "groupByKeys": groups[:MOST_GROUPS]},
         "runsHiddenMode": "SHOW_ALL",
         "compareRunCharts": [each | common | {"uuid": f"{key}-{n}"} for n, each in enumerate(charts)],
