@@ -5,8 +5,7 @@ from offline_rl.assessment.verdict import with_verdict
 from offline_rl.config.method import Estimator
 from offline_rl.data.blocks import Fold
 from offline_rl.data.transitions import Transitions
-from offline_rl.estimators.auto import Auto
-from offline_rl.estimators.importance import DoublyRobust
+from offline_rl.estimators.auto import Auto, is_doubly_robust
 from offline_rl.evidence import evidence_for, evidence_for_check
 from offline_rl.fitting import fit, fit_lead
 from offline_rl.policies.base import Policy
@@ -33,7 +32,7 @@ def on_fold(problem: Problem, policy: Policy | None, fold: Fold) -> Evaluation:
     if fold.whole is not None:
         whole = problem.aside(fold.whole, None, Auto())
         by_episode = whole.blocks.of_episodes and not whole.blocks.fixed_starts and whole.wants_interval
-        if by_episode and isinstance(Auto().panel(whole).lead, DoublyRobust):
+        if by_episode and is_doubly_robust(whole):
             return by_auto(problem, policy, fold.whole).scored_on(fold.members)
     return by_auto(problem, policy, fold.held_out)
 

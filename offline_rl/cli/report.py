@@ -51,7 +51,7 @@ def _report(arguments: argparse.Namespace) -> None:
     from offline_rl.tracking.delivery import deliver_waiting
     from offline_rl.tracking.report.layout import Request, chosen_runs, layout
     from offline_rl.tracking.report.runs import load_runs
-    from offline_rl.tracking.report.study import report_folder, report_of
+    from offline_rl.tracking.report.study import REPORT_FILES, report_folder, report_of
     from offline_rl.tracking.store import resolve_uri
 
     uri = resolve_uri(arguments.uri)
@@ -69,7 +69,8 @@ def _report(arguments: argparse.Namespace) -> None:
     table = None if any(asked) or arguments.where else published_table(file)
     runs = None if table else chosen_runs(load_runs(uri, arguments.name), arguments.where)
     specs = layout(runs, file, asked) if runs else []
-    with report_folder(folder, arguments.name).publishing("report.md") as draft:
+    target = report_folder(folder, arguments.name)
+    with target.publishing("report.md", stale=list(filter(REPORT_FILES.fullmatch, target.known()))) as draft:
         if runs:
             report = report_of(arguments.name, runs, specs)
         elif table:

@@ -59,6 +59,10 @@ def is_control(problem: Problem) -> bool:
     return isinstance(Auto().panel(problem).lead, ModelBased)
 
 
+def is_doubly_robust(problem: Problem) -> bool:
+    return isinstance(Auto().panel(problem).lead, DoublyRobust)
+
+
 def is_deterministic(problem: Problem) -> bool:
     """Whether the log's transitions and rewards follow from their states and actions."""
     import numpy as np

@@ -16,21 +16,22 @@ from offline_rl.digests import digest, digest_files
 from offline_rl.files import is_installed
 
 PLAIN = (str, int, float, type(None))
+NOT_THE_USERS = ("offline_rl", "pydantic", "torch", "pytorch_lightning", "lightning_fabric", "sklearn")
 
 
 def code_digest(config: Mapping[str, Any]) -> str:
     """What cannot be hashed in full gets a new digest each time, so that nothing is reused for it."""
-    parts, is_whole = _sources(config)
+    parts, is_whole = _sources(config, ("offline_rl",))
     return digest(*parts) if is_whole else uuid.uuid4().hex
 
 
 def user_code_version(config: Mapping[str, Any]) -> str | None:
     """Unlike the digest, it stays the same while a script's or a notebook's code does."""
-    parts = _sources(config)[0]
+    parts = _sources(config, NOT_THE_USERS)[0]
     return digest(*parts) if parts[0] else None
 
 
-def _sources(config: Mapping[str, Any]) -> tuple[list[list[str]], bool]:
+def _sources(config: Mapping[str, Any], skipped: tuple[str, ...]) -> tuple[list[list[str]], bool]:
     """The digests of the code and the packages' versions, and whether those are all that it depends on."""
     files, versions, unfiled, is_whole = set[Path](), set[str](), set[str](), True
     for thing in _code_in(config):
@@ -39,7 +40,7 @@ def _sources(config: Mapping[str, Any]) -> tuple[list[list[str]], bool]:
         thing = thing if importable else type(thing)
         for module in {part.__module__ for part in getattr(thing, "__mro__", [thing])}:
             package = module.partition(".")[0]
-            if package == "offline_rl" or package in sys.stdlib_module_names:
+            if package in skipped or package in sys.stdlib_module_names:
                 continue
             if file := getattr(sys.modules.get(module), "__file__", None):
                 versions.add(str(getattr(sys.modules.get(package), "__version__", "")))

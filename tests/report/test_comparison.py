@@ -72,3 +72,6 @@ def test_a_comparison_from_the_command_line_lists_what_is_missing(cli):
     )
     assert "Did you mean estimate" in cli("--metric", "estimat", program="offline-rl-report").err
     assert "seed is 0, 1, 7" in cli("--where", "seed=9", program="offline-rl-report").err
+
+    assert cli(program="offline-rl-report").status == 0
+    assert not list(folder.glob("profile-*")), "an earlier report's figures would pass for this one's"

@@ -147,3 +147,9 @@ def test_a_learners_own_estimate_is_never_another_methods(client):
     page = Path("run/report.html").read_text()
     assert "Curves over training" in page
     assert "algorithm.target_rate" in page
+
+
+def test_one_run_of_each_gives_no_probability_and_unvalued_learners_are_pointed_out():
+    found = report(two_tasks().where({"dataset": "small", "seed": "0"}), metric="return")
+    assert [rows[0] for _, rows in found.tables] == [["algorithm", "return"]]
+    assert any("can rank them wrongly" in remark for remark in found.remarks)

@@ -64,7 +64,7 @@ class Stopper(Observer):
             os.kill(os.getpid(), signal.SIGTERM)
 
     def curve(self, step, values):
-        self.steps += [step] * ("estimate" in values)
+        self.steps += [step] * bool({"estimate", "own_estimate"} & values.keys())
 
 
 @pytest.mark.parametrize(

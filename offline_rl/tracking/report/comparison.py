@@ -69,9 +69,11 @@ class Comparison:
 
     @property
     def complete(self) -> dict[tuple[str, ...], Scores]:
-        """The methods that have a score on every task."""
+        """The methods that have several scores, and one on every task."""
         every = {method: [self._scores(method, task) for task in self.tasks] for method in self.methods}
-        return {} if self._turned else {name: own for name, own in every.items() if all(map(len, own))}
+        # One run says nothing of how often a method wins.
+        enough = {name: own for name, own in every.items() if all(map(len, own)) and sum(map(len, own)) > 1}
+        return {} if self._turned else enough
 
     @property
     def pooled(self) -> dict[tuple[str, ...], Scores]:
@@ -102,7 +104,7 @@ class Comparison:
         records = []
         for method, scores in self.pooled.items():
             for name, statistic in ACROSS_TASKS.items():
-                low, high = interval(statistic, scores)
+                low, high = interval(statistic, scores) if min(map(len, scores)) > 1 else (np.nan, np.nan)
                 labels = dict(zip(self.spec.rows, map(escape_formula, method), strict=True))
                 records.append(
                     labels | {"statistic": name, "value": float(statistic(scores)), "low": low, "high": high}

@@ -16,6 +16,7 @@ USUAL_STATISTICS = {
     "policy_value": "policy_value",
     "estimate": "estimate",
     "true_value": "true_value",
+    "behavior_value": "behavior_value",
     "rmse": "error",
     "return": "return",
     "warned": "warnings",

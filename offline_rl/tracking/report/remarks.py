@@ -49,6 +49,12 @@ def remarks(runs: Runs) -> list[str]:
         for metric in searched
         if FROM_THE_ENVIRONMENT.fullmatch(metric)
     ]
+    learners = runs.finished.where({"policy": ""})
+    if learners.metric("policy_value").isna().any():
+        lines.append(
+            "Some learned policies have no policy_value. Their estimate comes from the log that they learned "
+            "from, and can rank them wrongly."
+        )
     lines += _shared_solves(runs.finished)
     if (versions := about["code_version"].nunique()) > 1:
         lines.append(f"The runs come from {versions} versions of the code.")

@@ -96,12 +96,11 @@ def as_text(spec: TableSpec, groups: list[Group]) -> list[list[str]]:
 
     columns = {key: [group.labels[n] for group in groups] for n, key in enumerate(spec.rows)}
     for n, name in enumerate(spec.statistics):
-        title, makers = name.replace("_", " "), [_makers(group.runs, name) for group in groups]
-        alike = len(set(makers)) == 1
-        columns[f"{title}, by {makers[0]}" if alike and makers[0] else title] = [
+        title, makers = name.replace("_", " "), _makers(groups, name)
+        columns[f"{title}, by {makers[0]}" if len(set(makers)) == 1 else title] = [
             cell_text(group.cells[n]) for group in groups
         ]
-        if not alike:
+        if len(set(makers)) > 1:
             columns[f"{title} by"] = makers
     if MADE_BY.keys() & spec.statistics and any(verdicts := [_verdicts(group.runs) for group in groups]):
         columns["verdicts"] = verdicts
@@ -115,14 +114,16 @@ def _verdicts(runs: Runs) -> str:
     return ", ".join(f"{count} {str(code).replace('_', ' ')}" for code, count in counts.items())
 
 
-def _makers(runs: Runs, statistic: str) -> str:
-    """The methods that made it, unless that is just the runs' algorithm."""
+def _makers(groups: list[Group], statistic: str) -> list[str]:
+    """The methods that made it in each group. Empty if those are just the runs' own algorithms."""
     if statistic not in MADE_BY:
-        return ""
-    methods = runs.tag(MADE_BY[statistic])
-    if (methods.str.replace(r" \(.*", "", regex=True) == runs.param("algorithm")).all():
-        return ""
-    return ", ".join(sorted(set(methods) - {""}))
+        return []
+    made = [(group.runs.tag(MADE_BY[statistic]), group.runs.param("algorithm")) for group in groups]
+    if all(
+        method.partition(" (")[0] in (own, "") for pair in made for method, own in zip(*pair, strict=True)
+    ):
+        return []
+    return [", ".join(sorted(set(methods) - {""})) for methods, _ in made]
 
 
 def as_markdown(rows: list[list[str]]) -> str:
