@@ -23,7 +23,7 @@ from offline_rl.tracking.report.runs import ESTIMATES
 from offline_rl.tracking.report.statistics import Scores, interval, profile, standard_error, statistic
 from offline_rl.tracking.report.tables import Group, TableSpec
 
-MOST_CURVES_A_GROUP, MOST_PANELS = 10, 24
+MOST_CURVES_A_GROUP, MOST_PANELS, MOST_IN_LEGEND, MOST_INCHES = 10, 24, 20, 120
 COLORS, LINES, MARKERS = 10, ("-", "--", "-.", ":"), "osD^"
 SIZES = re.compile(r".*(rmse|relative_error|largest_error|seconds|duality_gap|interval_width).*")
 """Statistics that are compared by their ratios, and so may have a logarithmic axis."""
@@ -53,7 +53,7 @@ def as_svg(figure: Figure) -> str:
 
 
 def _panels(titles: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(7, height * len(titles)), layout="constrained")
+    figure = Figure(figsize=(7, min(height * len(titles), MOST_INCHES)), layout="constrained")
     panels = list(figure.subplots(len(titles), squeeze=False)[:, 0])
     for axes, title in zip(panels, titles, strict=True):
         axes.set_title(fill(title, 70), fontsize="medium")
@@ -64,8 +64,17 @@ def _panels(titles: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
 def _legend(axes: Axes) -> None:
     handles, labels = axes.get_legend_handles_labels()
     if labels:
-        labels = [fill(label, 34) for label in labels]
-        axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+        title = f"{MOST_IN_LEGEND} of {len(labels)}" if len(labels) > MOST_IN_LEGEND else None
+        handles, labels = handles[:MOST_IN_LEGEND], [fill(label, 34) for label in labels[:MOST_IN_LEGEND]]
+        axes.legend(
+            handles,
+            labels,
+            title=title,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            fontsize="small",
+            frameon=False,
+        )
 
 
 class _Tasks:
@@ -77,6 +86,7 @@ class _Tasks:
             if len(group.runs.params):
                 by_task[self._label(group, of_task=True)].append(group)
         self.groups: dict[str, list[Group]] = dict(list(by_task.items())[:MOST_PANELS])
+        self._count = len(by_task)
         self._methods = list(dict.fromkeys(map(self.method, groups)))
 
     def _label(self, group: Group, of_task: bool) -> str:
@@ -95,6 +105,8 @@ class _Tasks:
 
     def panels(self, title: str, height: float) -> tuple[Figure, list[tuple[Axes, list[Group]]]]:
         figure, panels = _panels([": ".join(filter(None, (title, task))) for task in self.groups], height)
+        if self._count > MOST_PANELS:
+            figure.suptitle(f"The first {MOST_PANELS} of {self._count} tasks")
         return figure, list(zip(panels, self.groups.values(), strict=True))
 
 
@@ -231,6 +243,10 @@ def _lines(axes: Axes, spec: TableSpec, tasks: _Tasks, groups: list[Group]) -> N
 def _dots(axes: Axes, spec: TableSpec, tasks: _Tasks, groups: list[Group]) -> None:
     name, places = spec.statistics[0], np.arange(len(groups))
     values, bars, title = _bars(name, groups)
+    if name == "policy_value" and (unvalued := np.isnan(values)).any():  # Estimators, beside learners.
+        others, spreads, _ = _bars("estimate", groups)
+        shown = np.where(unvalued, others, np.nan)
+        axes.errorbar(shown, places - 0.17, xerr=spreads, fmt="s", color="C1", markersize=5, label="estimate")
     if name in ESTIMATES and any(group.runs.metric("true_value").notna().any() for group in groups):
         truths, spreads, _ = _bars("true_value", groups)
         axes.errorbar(

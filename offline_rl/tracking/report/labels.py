@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-SAME_SCALE = ("dataset.seed", "dataset.episodes", "dataset.steps", "dataset.holdout", "dataset.store")
+SAME_SCALE = tuple(f"dataset.{key}" for key in ("seed", "episodes", "steps", "behavior", "holdout", "store"))
 NAMES = ("dataset", "dataset.id", "dataset.path", "dataset.env", "algorithm", "model", "solver", "policy")
 UNITLESS = ("normalized_score", "best_normalized_score", "relative_error", "rank_correlation")
 
