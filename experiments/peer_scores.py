@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -37,7 +38,8 @@ def learned(log: Dataset, algorithm: str, steps: int, seed: int) -> dict[str, fl
 
 def main() -> None:
     torch.set_num_threads(1)
-    log, rows = offline_rl.load_dataset(LOG), pd.read_csv(RUNS).to_dict("records") if RUNS.exists() else []
+    log = offline_rl.load_dataset(LOG)
+    rows: list[Any] = pd.read_csv(RUNS).to_dict("records") if RUNS.exists() else []
     RUNS.parent.mkdir(exist_ok=True)
     done = {(row["seed"], row["algorithm"]) for row in rows}
     for seed, algorithm in sorted(set(product(SEEDS, ("iql", "td3_bc"))) - done):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,8 @@ def test_tables_as_saved_in_two_places_equal_the_whole_one():
     frame[early].to_csv("early.csv", index=False)
     later = frame[~early].assign(**{ids: frame[ids] - 100})
     later.iloc[:, ::-1].rename(columns=str.upper).to_csv("later.csv", index=False, sep=";", decimal=",")
+    early_file = Path("early.csv")
+    early_file.write_text(early_file.read_text().replace("\n", ",\n"))
     whole, joined = (load_dataset(each, columns=SHOP_COLUMNS) for each in (frame, ["early.csv", "later.csv"]))
     assert sorted(joined.returns) == pytest.approx(sorted(whole.returns))
     assert np.sort(joined.transitions.obs, axis=0) == pytest.approx(np.sort(whole.transitions.obs, axis=0))

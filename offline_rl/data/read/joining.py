@@ -21,6 +21,9 @@ AS_TABLES = "Such logs can be joined only as tables that have an episode column.
 
 def joined_sheets(sheets: Sequence[Sheet], episode: str | None) -> Sheet:
     """So that one encoding is fitted to all. An id that several have is prefixed with each one's number."""
+    sheets = [
+        sheet.without([""]) if "" in sheet.headers and sheet.blank("").all() else sheet for sheet in sheets
+    ]
     first, name = sheets[0], " + ".join(sheet.name for sheet in sheets)
     limits.require_within(name, sum(map(len, sheets)), limits.MAX_ROWS, "rows")
     spelling, tables = {key(header): header for header in first.headers}, []

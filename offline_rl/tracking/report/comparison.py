@@ -72,7 +72,9 @@ class Comparison:
         """The methods that have several scores, and one on every task."""
         every = {method: [self._scores(method, task) for task in self.tasks] for method in self.methods}
         # One run says nothing of how often a method wins.
-        enough = {name: own for name, own in every.items() if all(map(len, own)) and sum(map(len, own)) > 1}
+        enough: dict[tuple[str, ...], Scores] = {
+            name: own for name, own in every.items() if all(map(len, own)) and sum(map(len, own)) > 1
+        }
         return {} if self._turned else enough
 
     @property
