@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import offline_rl
+from experiments.improve.plants import Beam
 from offline_rl import InvalidCombination, load_dataset
 from tests.helpers import SHOP_COLUMNS, best_offer, learn, orchard_log, shop_log
 
@@ -62,3 +63,9 @@ def test_trees_and_rules_need_discrete_actions():
     for settings in ({"model": "trees"}, {"algorithm.depth": 2}):
         with pytest.raises(InvalidCombination, match="needs discrete"):
             learn(doses(lambda weight: 100, 100), "fqi", **settings)
+
+
+def test_a_cliff_in_the_values_does_not_mislead_the_policy():
+    """A ball that rolls off its beam earns no more. The log earns 190, and the most is about 480."""
+    log = load_dataset("random_actions", env=f"{Beam.__name__}-v0", steps=20_000)
+    assert learn(log, "fqi", 0.99, truth__enabled=True, truth__episodes=20).metrics["return_greedy"] > 380
