@@ -36,9 +36,11 @@ def default_reach(data: Transitions, in_sample: bool = False) -> float:
     """The more the state decides the logged action, the less the log says about the others.
 
     An in-sample critic never backs up the policy's actions, so nothing corrects a policy that strays.
+    And its anchor has already moved towards the better actions, by about one deviation.
     """
     deviation, share = action_freedom(data)
-    return max(float(WIDEST_REACH * deviation * share ** (2 if in_sample else 1)), LEAST_REACH)
+    deviations = min(WIDEST_REACH * share**2, WIDEST_REACH - 1) if in_sample else WIDEST_REACH * share
+    return max(float(deviations * deviation), LEAST_REACH)
 
 
 def _sketched(pictures: Array, rng: np.random.Generator) -> Array:
@@ -84,11 +86,12 @@ def anchored_ascent(
 
 
 def pull_within(reach: float) -> Pull:
-    """In proportion to the slope, up to ``reach`` at the mean one, whatever the rewards' unit and origin.
+    """In proportion to the slope, up to ``reach`` at the median one, whatever the rewards' unit and origin.
 
     Slopes differ tenfold between states, so without the limit the steep ones would leave the log.
+    Their mean would be set by the few states beside a cliff, and leave the others no pull.
     """
-    return lambda values, slopes: reach * (slopes / slopes.abs().mean().clamp(min=1e-30)).clamp(-1, 1)
+    return lambda values, slopes: reach * (slopes / slopes.abs().median().clamp(min=1e-30)).clamp(-1, 1)
 
 
 def pull_against(weight: float) -> Pull:

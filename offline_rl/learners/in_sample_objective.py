@@ -1,5 +1,6 @@
 """The losses of IQL, XQL and SQL."""
 
+import math
 from dataclasses import replace
 
 import torch
@@ -15,8 +16,8 @@ from offline_rl.training.batches import Batch, LearningModel
 from offline_rl.training.networks.actors import Actor, Categorical, SquashedGaussian
 from offline_rl.training.networks.critic import Critic
 
-ALPHA, TEMPERATURE = 1.0, 0.3
-"""The defaults, in units of the spread of Q − V, which is measured as training goes."""
+TEMPERATURE = 0.3
+"""The default, in units of the spread of Q − V, which is measured as training goes."""
 
 SPREAD_RATE = 0.01
 
@@ -78,10 +79,13 @@ class InSampleObjective(GreedyObjective):
         }
 
     def default_alpha(self, batch: Batch, advantage: Tensor) -> Tensor:
-        """Raised where a few rows would carry the ratios. V would chase their errors, and Q follow it up."""
-        alpha = ALPHA * self.spread
+        """A row that is one spread above V has the ratio e, under any divergence.
+
+        It is raised where a few rows would carry the ratios. V would chase their errors, and Q follow it up.
+        """
         if self.divergence.signed_in_sample:  # An expectile is the same for any α.
-            return alpha
+            return self.spread.clone()
+        alpha = self.spread / (self.divergence.slope_at(math.e) - self.divergence.slope_at(1.0))
         ratios = in_sample.optimal_ratio(advantage, self.divergence, alpha)
         return alpha * (batch.weight @ (ratios - 1).square()).clamp(min=1) ** 0.25
 

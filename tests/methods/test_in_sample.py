@@ -14,6 +14,7 @@ from offline_rl.config.composing import compose
 from offline_rl.data.returns import returns_to_go
 from offline_rl.data.spaces import Vectors
 from offline_rl.learners.extraction import default_reach, pull_within
+from offline_rl.learners.planning import divergence_weight
 from tests.helpers import dotted, drift_log, learn, vector_frame
 
 LOG, GAMMA, ALPHA = vector_frame("continuing"), 0.5, 0.3
@@ -188,9 +189,9 @@ def test_a_diverging_critic_is_stopped_with_a_cause(algorithm):
     assert any(w.code == "diverged" and "probably" in w.message for w in result.warnings)
 
 
-def test_a_steep_slope_pulls_no_further_than_the_reach():
-    slopes = torch.tensor([0.1, -0.1, 0.5, -7.3])
-    assert pull_within(0.3)(torch.zeros(4), slopes).tolist() == pytest.approx([0.015, -0.015, 0.075, -0.3])
+def test_a_steep_slope_pulls_no_further_than_the_reach_and_leaves_the_others_theirs():
+    slopes = torch.tensor([0.1, -0.1, 0.5, 0.6, -700])
+    assert pull_within(0.3)(torch.zeros(5), slopes).tolist() == pytest.approx([0.06, -0.06, 0.3, 0.3, -0.3])
 
 
 def test_the_gradient_policy_of_a_mixed_log_follows_its_better_mode():
@@ -251,14 +252,16 @@ def test_the_default_reach_follows_the_logged_spread_and_not_the_declared_range(
     states, luck = rng.normal(size=(2, 4000))
     frame = pd.DataFrame({"obs_0": states, "reward": luck, "episode": range(4000), "terminated": True})
 
-    def reach_in_units(actions, bound):
+    def reach_in_units(actions, bound, in_sample=False):
         data = offline_rl.load_dataset(frame.assign(action_0=actions)).transitions
         return bound * default_reach(
-            replace(data, action_space=Vectors(np.array([-bound]), np.array([bound])))
+            replace(data, action_space=Vectors(np.array([-bound]), np.array([bound]))), in_sample
         )
 
     assert [reach_in_units(luck, bound) for bound in (5.0, 50.0)] == pytest.approx([2, 2], rel=0.1)
     assert reach_in_units(luck + states, 10.0) == pytest.approx(1, rel=0.1)
+    assert reach_in_units(luck, 10.0, in_sample=True) == pytest.approx(1, rel=0.1)
+    assert reach_in_units(luck + states, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.15)
 
 
 def test_a_long_tail_does_not_carry_xqls_value():
@@ -272,3 +275,22 @@ def test_a_long_tail_does_not_carry_xqls_value():
         for given in ({"algorithm.alpha": 1.2}, {})
     )
     assert 1.2 < default < 1.5 < 1.7 < at_the_spread
+
+
+def test_sqls_default_gives_a_row_one_spread_above_v_the_ratio_e():
+    """With rewards of ±1, the better half has the ratio 2, so V is 1 − α. That gives the spread, and α."""
+    frame = pd.DataFrame({"state": 0, "action": [0, 1] * 100, "reward": [-1.0, 1.0] * 100})
+    log = offline_rl.load_dataset(frame.assign(episode=range(200), terminated=True))
+    alpha = optimize.brentq(lambda a: a * (np.e - 1) - np.sqrt((a**2 + (2 - a) ** 2) / 2), 0.1, 1)
+    result = offline_rl.learn(log, "sql", settings={"valuation.enabled": False, "solver.steps": 1000})
+    assert result.metrics["own_estimate"] == pytest.approx(1 - alpha, abs=0.03)
+
+
+@pytest.mark.parametrize(("luck", "wanted"), [(1.0, 0.02), (0.01, 0.1)])
+def test_the_divergence_weighs_less_where_actions_were_logged_at_random(luck, wanted):
+    log = dose_log()
+    log = log.assign(action_0=luck * log.action_0 + (1 - luck) * log.obs_0)
+    problem = offline_rl.Problem.of(
+        compose({"algorithm": "optidice"}), offline_rl.load_dataset(log).transitions
+    )
+    assert divergence_weight(problem, None) == pytest.approx(wanted * log.reward.std(), rel=0.15)
