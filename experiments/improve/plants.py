@@ -1,4 +1,4 @@
-"""Small control tasks in physical units. Defaults were developed on the cart and the oven only."""
+"""Small control tasks in physical units. No default was developed on the last two."""
 
 from typing import Any
 
@@ -86,7 +86,35 @@ class Beam(Plant):
         return [position, velocity], 5 * (1 - abs(position) / 500), abs(position) > 500
 
 
-DEVELOPED_ON, UNSEEN = (Cart, Oven), (Tanks, Beam)
+class Crane(Plant):
+    """Brings a load on a 6 m rope to rest over a mark. Metres and degrees, and the trolley's m/s²."""
+
+    STARTS = [-8, -0.5, -5, -5], [8, 0.5, 5, 5]
+    ACTIONS = [-0.6], [0.6]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        position, speed, angle, swing = *state[:2], *np.radians(state[2:])
+        speed += 0.4 * (action[0] - 0.1 * speed)
+        swing -= 0.4 * ((9.81 * np.sin(angle) + action[0] * np.cos(angle)) / 6 + 0.05 * swing)
+        position, angle = position + 0.4 * speed, angle + 0.4 * swing
+        return [position, speed, *np.degrees([angle, swing])], -abs(position + 6 * np.sin(angle)), False
+
+
+class Reactor(Plant):
+    """Sells what a warm tank converts, and trips above 380 K. Mol/l and K; l/min of feed, K of coolant."""
+
+    STARTS = [0.2, 310], [1, 350]
+    ACTIONS = [0, 280], [200, 340]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        (left, heat), (feed, coolant) = state, action
+        converted = left * (1 - np.exp(-0.1 * np.exp((heat - 330) / 20)))
+        left += feed / 1000 * (1 - left) - converted
+        heat += 60 * converted + feed / 1000 * (300 - heat) + 0.1 * (coolant - heat)
+        return [left, heat], 900 * converted - 0.2 * feed - 0.01 * (coolant - 300) ** 2, heat > 380
+
+
+DEVELOPED_ON, UNSEEN = (Cart, Oven, Tanks, Beam), (Crane, Reactor)
 IDS = [f"{plant.__name__}-v0" for plant in (*DEVELOPED_ON, *UNSEEN)]
 for name in IDS:
     gymnasium.register(name, f"{__name__}:{name.removesuffix('-v0')}", max_episode_steps=100)
