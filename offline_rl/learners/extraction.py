@@ -17,7 +17,7 @@ from offline_rl.training.networks.actors import Actor, Categorical, SquashedGaus
 
 ROWS, SKETCH = 10_000, 32
 LEAST_REACH = 0.01
-WIDEST_REACH = 2.0
+WIDEST_REACH, WIDEST_IN_SAMPLE = 2.0, 0.5
 """In standard deviations of the logged actions within a state. Further out, Q is a guess."""
 
 
@@ -36,10 +36,10 @@ def default_reach(data: Transitions, in_sample: bool = False) -> float:
     """The more the state decides the logged action, the less the log says about the others.
 
     An in-sample critic never backs up the policy's actions, so nothing corrects a policy that strays.
-    And its anchor has already moved towards the better actions, by about one deviation.
+    And its anchor has already moved towards the better actions, so a long reach overshoots.
     """
     deviation, share = action_freedom(data)
-    deviations = min(WIDEST_REACH * share**2, WIDEST_REACH - 1) if in_sample else WIDEST_REACH * share
+    deviations = min(WIDEST_REACH * share**2, WIDEST_IN_SAMPLE) if in_sample else WIDEST_REACH * share
     return max(float(deviations * deviation), LEAST_REACH)
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from offline_rl.problem import Fit, Problem
     from offline_rl.training.objective import Objective
 
+RANDOM_LOG_SHARE = 0.2
+"""Of the default α, where the state says nothing of the continuous action."""
+
 
 class Optidice(Learner):
     routes: ClassVar[Routes] = TABLE_OR_MLP
@@ -38,7 +41,18 @@ class Optidice(Learner):
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.learners.planning import fit_penalised
 
-        return fit_penalised(problem, self.alpha, self.objective, sampled=True)
+        chosen = self._for_log(problem)
+        return fit_penalised(problem, chosen.alpha, chosen.objective, sampled=True)
+
+    def _for_log(self, problem: Problem) -> Optidice:
+        """It only clones the log, so actions that were logged at random can bear a weaker penalty."""
+        if self.alpha or problem.data.discrete_actions:
+            return self
+        from offline_rl.learners.extraction import action_freedom
+        from offline_rl.learners.planning import divergence_weight
+
+        share = 1 - (1 - RANDOM_LOG_SHARE) * action_freedom(problem.data)[1]
+        return self.model_copy(update={"alpha": share * divergence_weight(problem, None)})
 
     def objective(self, problem: Problem) -> Objective:
         from offline_rl.learners.actor_objectives import learning_model
@@ -47,7 +61,7 @@ class Optidice(Learner):
         from offline_rl.training.mlp_learning import LearningNetworks
 
         assert problem.divergence is not None
-        model, alpha = learning_model(problem), divergence_weight(problem, self.alpha)
+        model, alpha = learning_model(problem), divergence_weight(problem, self._for_log(problem).alpha)
         actor = model.actor()
         value = model.critic([model.penalised_scale(problem.divergence, alpha)], of_actions=False)
         if self.projection and not problem.data.discrete_actions and isinstance(model, LearningNetworks):

@@ -16,25 +16,14 @@ from offline_rl.problem import NO_ESTIMATE, Fit, Problem
 if TYPE_CHECKING:
     from offline_rl.training.objective import Objective
 
-DEFAULT_ALPHA, FREE_ALPHA = 0.1, 0.02
-"""The weight of a learner's divergence, in units of the reward's spread.
-
-The second is for continuous actions that were logged at random, and so support any policy.
-"""
+DEFAULT_ALPHA = 0.1
+"""The weight of a learner's divergence, in units of the reward's spread."""
 
 
 def divergence_weight(problem: Problem, given: float | None) -> float:
-    if given:
-        return given
-    data, alpha = problem.data, DEFAULT_ALPHA
-    if not data.discrete_actions:
-        from offline_rl.learners.extraction import action_freedom  # It imports torch.
-
-        share = problem.cache.once(("action freedom", *problem.key), lambda: action_freedom(data))[1]
-        alpha += share * (FREE_ALPHA - alpha)
     # Without a discount the ratios count visits, and so grow with the horizon.
-    visits = data.horizon(1.0) if problem.gamma == 1 and data.stages else 1.0
-    return alpha * data.reward_scale / visits
+    visits = problem.data.horizon(1.0) if problem.gamma == 1 and problem.data.stages else 1.0
+    return given or DEFAULT_ALPHA * problem.data.reward_scale / visits
 
 
 def fit_regularized(problem: Problem, alpha: float) -> Fit:

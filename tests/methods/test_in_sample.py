@@ -14,7 +14,6 @@ from offline_rl.config.composing import compose
 from offline_rl.data.returns import returns_to_go
 from offline_rl.data.spaces import Vectors
 from offline_rl.learners.extraction import default_reach, pull_within
-from offline_rl.learners.planning import divergence_weight
 from tests.helpers import dotted, drift_log, learn, vector_frame
 
 LOG, GAMMA, ALPHA = vector_frame("continuing"), 0.5, 0.3
@@ -260,7 +259,7 @@ def test_the_default_reach_follows_the_logged_spread_and_not_the_declared_range(
 
     assert [reach_in_units(luck, bound) for bound in (5.0, 50.0)] == pytest.approx([2, 2], rel=0.1)
     assert reach_in_units(luck + states, 10.0) == pytest.approx(1, rel=0.1)
-    assert reach_in_units(luck, 10.0, in_sample=True) == pytest.approx(1, rel=0.1)
+    assert reach_in_units(luck, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.1)
     assert reach_in_units(luck + states, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.15)
 
 
@@ -287,10 +286,8 @@ def test_sqls_default_gives_a_row_one_spread_above_v_the_ratio_e():
 
 
 @pytest.mark.parametrize(("luck", "wanted"), [(1.0, 0.02), (0.01, 0.1)])
-def test_the_divergence_weighs_less_where_actions_were_logged_at_random(luck, wanted):
+def test_optidices_divergence_weighs_less_where_actions_were_logged_at_random(luck, wanted):
     log = dose_log()
     log = log.assign(action_0=luck * log.action_0 + (1 - luck) * log.obs_0)
-    problem = offline_rl.Problem.of(
-        compose({"algorithm": "optidice"}), offline_rl.load_dataset(log).transitions
-    )
-    assert divergence_weight(problem, None) == pytest.approx(wanted * log.reward.std(), rel=0.15)
+    alpha = learn(log, "optidice", solver__steps=1).settings["algorithm.alpha"]
+    assert alpha == pytest.approx(wanted * log.reward.std(), rel=0.15)
