@@ -45,7 +45,7 @@ class FusedProducts(Products):
         return self.layer(gradient, weight.T, None)
 
     def gather(self, total: Tensor, below: Tensor, gradient: Tensor, first: bool) -> None:
-        if min(total.shape) < THIN:
+        if total.shape[1] < THIN:
             super().gather(total, below, gradient, first)
         else:
             part = self.layer(below.T, gradient, None)
