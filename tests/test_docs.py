@@ -34,10 +34,17 @@ def test_the_examples_run(page, cli, tmp_path, monkeypatch):
                 assert (finished.status, finished.err) == (0, ""), line
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_code_pointers_lead_somewhere(page):
     text = page.read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not heading or heading in anchors(linked), (target, heading)
     for path in re.findall(r"`((?:offline_rl|conf|experiments)/[\w/]+\.(?:py|yaml))`", text):
         assert (ROOT / path).exists(), path

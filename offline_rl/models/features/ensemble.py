@@ -1,4 +1,7 @@
-"""``model=features``: kernel fits in a row, each placed by the ratios of those before it."""
+"""``model=features``: kernel fits in a row, each placed by the ratios of those before it.
+
+A member always has the full number of kernels, because smaller fits can agree and share a bias.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

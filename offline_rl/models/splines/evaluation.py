@@ -3,6 +3,7 @@
 An episode's score is V(s₀) + Σ w(s,a) [r + γV(s′) − Q(s,a)], from fits that never saw that episode. It is
 right if either Q or w is. w is π/π_b times a ratio of the states' occupancies, so it shares neither
 Q's features of the action nor their errors, and it needs no product along the episode.
+Weights that are linear in Q's own features are narrower, but their intervals held only 62 to 81% of gains.
 """
 
 from dataclasses import replace
