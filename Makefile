@@ -32,7 +32,7 @@ kill-check: .venv/.product ## a sweep killed ten times against an undisturbed on
 gpu-check: .venv/.product ## each family on a GPU: against the CPU, resumed, and timed
 	$(BIN)/python -m experiments.gpu_check
 
-speed: .venv/.dev .peers/d3rlpy/.ready .peers/scope_rl/.ready
+speed: .venv/.dev $(patsubst %,.peers/%/.ready,d3rlpy scope_rl jax torchrl)
 	$(BIN)/python -m experiments.speed
 
 peer-losses: .peers/d3rlpy/.ready ## the losses of d3rlpy's that the tests compare ours with
@@ -48,9 +48,11 @@ peer-losses: .peers/d3rlpy/.ready ## the losses of d3rlpy's that the tests compa
 	touch $@
 
 # Each peer pins libraries of its own.
-PEER_d3rlpy := d3rlpy==2.8.1
-PEER_scope_rl := scope-rl==0.2.1 'numpy<2'
+PEER_d3rlpy := torch==2.13.0 d3rlpy==2.8.1
+PEER_scope_rl := torch==2.13.0 scope-rl==0.2.1 'numpy<2'
+PEER_torchrl := torch==2.13.0 torchrl==0.15.0
+PEER_jax := jax==0.10.2 optax==0.2.9
 .peers/%/.ready:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet torch==2.13.0 $(PEER_$*)
+	$(@D)/bin/pip install --quiet $(PEER_$*)
 	touch $@

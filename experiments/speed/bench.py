@@ -40,6 +40,7 @@ class Bench:
             ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"
         )
         self._environment |= {"PYTHONPATH": str(ROOT), "MINARI_DATASETS_PATH": str(folder / "minari")}
+        self._environment["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
         self._environment.pop("MLFLOW_TRACKING_URI", None)
 
     def keep_to_avx2(self) -> None:

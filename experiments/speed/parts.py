@@ -4,6 +4,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from experiments.speed.bench import ROUNDS, Bench, Rows
+from experiments.speed.updates import operations
 
 DEEP = [256] * 3
 
@@ -78,6 +79,42 @@ def against_peers(bench: Bench) -> Rows:
         yield _row(race.work, rates, "/s", race.target)
 
 
+def against_compiled_peers(bench: Bench) -> Rows:
+    yield ["work", "ours", "JAX", "TorchRL", "over the faster", "range", "target"]
+    bench.ask("product", "write_logs")
+    for work, algorithm, hidden, settings, steps, target in (
+        ("IQL, 2×256", "iql", [256, 256], WEIGHTED, 4000, 1.2),
+        ("TD3+BC, 2×256", "td3_bc", [256, 256], PUBLISHED, 5000, 1.2),
+        ("CQL, 3×256, full gradient", "cql", DEEP, FULL, 220, 1),
+    ):
+        race = {"path": "wide.npz", "hidden": hidden, "algorithm": algorithm, "steps": steps}
+        sides = (
+            ("product", "rate", race | {"settings": settings}),
+            ("peer_jax", "rate", race),
+            ("peer_torchrl", "rate", race | {"steps": steps // 4}),
+            ("updates", "best_product", {}),
+        )
+        rounds = [bench.in_turns(*sides) for _ in range(ROUNDS)]
+        *rates, limit = map(median, zip(*rounds, strict=True))
+        cells = (f"{rate:.3g} /s ({rate * operations(algorithm, hidden) / limit:.0%})" for rate in rates)
+        pairs = [(own, max(peers)) for own, *peers, _ in rounds]
+        yield [work, *cells, *_row(work, pairs, "/s", target)[3:]]
+
+
+def ways_to_update(bench: Bench) -> Rows:
+    yield ["work", "rate", "the other way", "ratio", "range", "target"]
+    bench.ask("product", "write_logs")
+    for work, measure, switch, target in (
+        ("IQL, {}: replayed, against torch.compile", "iql", "compiled", 1),
+        ("AWAC, {}: outside the package, against inside", "own_method", "inside", 0.85),
+    ):
+        for width, steps in ((64, 3000), (256, 600)):
+            race = {"path": "wide.npz", "hidden": [width] * 2, "steps": steps}
+            sides = [("updates", measure, race | {switch: way}) for way in (False, True)]
+            rates = [tuple(bench.in_turns(*sides)) for _ in range(ROUNDS)]
+            yield _row(work.format(f"2×{width}"), rates, "/s", target)
+
+
 def on_its_own(bench: Bench) -> Rows:
     yield ["work", "measured", "target"]
     bench.ask("product", "write_logs")
@@ -129,6 +166,8 @@ def at_scale(bench: Bench) -> Rows:
 
 
 PARTS = {
+    "compiled": against_compiled_peers,
+    "ways": ways_to_update,
     "avx512": against_peers,
     "avx2": with_avx2_only,
     "estimate": to_an_estimate,

@@ -19,6 +19,14 @@ def target_probabilities(observations: Any) -> Any:
     return TARGET_QUALITY * np.eye(2)[(observations @ BALANCE > 0).astype(int)] + (1 - TARGET_QUALITY) / 2
 
 
+def transitions(path: str) -> list[Any]:
+    """States, actions, rewards, next states and discounts, for a peer that reads no log by itself."""
+    with np.load(path) as file:
+        states, carried = file["observations"], GAMMA * ~file["terminals"]
+        arrays = states[:-1], file["actions"][:-1], file["rewards"][:-1], states[1:], carried[:-1]
+    return [each.astype(np.float32) for each in arrays]
+
+
 def cpu_seconds(work: Callable[[], object]) -> float:
     began = time.process_time()
     work()

@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -108,7 +108,7 @@ class NetworkModel(TrainableModel):
             weight=self._equal_weights(len(rows)),
             stopping=stopping,
             next_states=self._drawn(self._next_states, rows),
-            expect=(1 - stopping).mul,
+            expect=partial(torch.mul, 1 - stopping),
             starts=self._drawn(self._starts, starts),
             start_weight=self._equal_weights(len(starts)),
             target=self._target(rows, starts),
