@@ -218,6 +218,7 @@ FLIPS = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("base", "flips"), FLIPS, ids=[str(base) for base, _ in FLIPS])
 def test_every_option_changes_some_output(base, flips):
     log = drift_log(0.1, episodes=30, steps=20)

@@ -62,6 +62,7 @@ def test_its_learner_resumes_after_a_kill(cli, client):
     assert (resumed.estimate, resumed.policy.digest) == (straight.estimate, straight.policy.digest)
 
 
+@pytest.mark.long
 def test_a_run_is_reused_only_while_the_package_is_unchanged(cli):
     def reused():
         return "Reused" in cli(*LAB, "algorithm=clipped", "dataset.episodes=20", "hydra.run.dir=run").out

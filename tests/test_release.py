@@ -23,6 +23,7 @@ CHECKPOINTS = json.loads((STORED / "checkpoints/answers.json").read_text())
 EXACT = ("estimate", "true_value", "behavior_value", "primal", "dual", "combined", "objective")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", program.CASES)
 def test_a_program_still_runs_and_its_exact_answers_stand(case):
     """Trained numbers, intervals and auto's panel may improve."""

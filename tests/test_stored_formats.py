@@ -66,6 +66,7 @@ def test_a_run_of_the_second_format_opens_and_so_does_its_mlflow_model():
     assert pd.DataFrame(served).to_numpy() == pytest.approx(np.array(LEARNED["actions"]), abs=1e-5)
 
 
+@pytest.mark.long
 def test_its_checkpoint_is_trained_on_under_its_own_config(cli):
     shutil.copytree(SECOND / "run", "earlier")
     stored = ["--config-path", Path("earlier").absolute(), "--config-name", "config", "hydra.run.dir=later"]

@@ -31,6 +31,7 @@ def test_continuous_intervals_match_the_spread_over_logs(model):
     assert 1.5 < np.median([r.metrics["half_width"] for r in results]) / spread < 3.3
 
 
+@pytest.mark.long
 def test_gradient_routes_have_intervals_on_request():
     settings = {"solver": "gradient", "solver.steps": 300}
     assert on_vectors("continuing", "fqe", **settings).interval is None

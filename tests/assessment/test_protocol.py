@@ -86,6 +86,7 @@ def test_a_kitchen_that_cannot_be_built_is_refused_before_training(monkeypatch):
         learn(log, "bc")
 
 
+@pytest.mark.long
 def test_returns_are_measured_after_every_so_many_updates_and_the_best_is_kept(client):
     log = pendulum(time_limit=20, reference_scores=[-300, 100])
     settings = {"solver.steps": 230, "truth.episodes": 4, "truth.every": 70, "valuation.enabled": False}

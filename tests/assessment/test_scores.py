@@ -102,6 +102,7 @@ def test_a_dataset_s_references_stay_with_its_own_environment(public_data):
     assert "normalized_score" not in scores(env="AdroitHandDoorSparse-v1")
 
 
+@pytest.mark.long
 def test_the_log_s_return_covers_the_steps_that_a_policy_s_does(public_data):
     log = offline_rl.load_dataset(public_data / "minari_door_human/D4RL/door/human-v2")
     result = learn(log, "bc", solver__steps=2, truth__episodes=2, gamma=0.5)

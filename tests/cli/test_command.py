@@ -82,6 +82,7 @@ def test_paths_and_columns_may_hold_any_character(cli):
     assert result_in()["estimate"] == pytest.approx(EXPECTED["episodic"]["value"])
 
 
+@pytest.mark.long
 def test_a_finished_run_is_reused_until_something_changes(cli, client, monkeypatch):
     shutil.copy(VECTORS / "episodic_log.csv", "log.csv")
     Path("log.csv").chmod(0o644)
@@ -116,6 +117,7 @@ def test_a_policy_whose_weights_changed_is_a_new_run(cli):
     assert estimates[0] != estimates[1]
 
 
+@pytest.mark.long
 def test_a_sweep_outlives_failures_and_skips(cli, client):
     log = VECTORS / "episodic_log.csv"
     arguments = [
@@ -155,6 +157,7 @@ def test_a_saved_config_reproduces_its_run(cli, arguments):
     assert Path("again/config.yaml").read_text() == Path("run/config.yaml").read_text()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("arguments", "fates", "ran"),
     [

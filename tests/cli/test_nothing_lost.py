@@ -98,6 +98,7 @@ def assert_safe(files, shown):
     assert not [path for path in Path().rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("command", COMMANDS)
 def test_runs_and_sweeps(cli, store, command, seed):

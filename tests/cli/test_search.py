@@ -73,6 +73,7 @@ def test_a_search_that_cannot_work_fails_at_once(cli, arguments, cause):
     assert "[1]" not in out
 
 
+@pytest.mark.long
 def test_a_search_on_the_true_value_is_reported_as_online_tuning(cli):
     lake = ["algorithm=optidice", "dataset=frozen_lake", "dataset.episodes=50", "valuation.enabled=false"]
     space = "+hydra.sweeper.params={algorithm.alpha:'interval(0.1,1)'}"
@@ -94,6 +95,7 @@ def test_a_winner_whose_value_is_in_doubt_is_called_so(cli, episodes, doubted):
     assert ("may not be the best" in " ".join(out.split())) == doubted
 
 
+@pytest.mark.long
 def test_a_search_knows_which_way_its_metric_points_and_shares_a_storage(cli):
     search = [
         *SEARCH[:2],

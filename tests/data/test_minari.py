@@ -128,6 +128,7 @@ def test_a_missing_dataset_is_downloaded_whole_or_not_at_all(tmp_path, monkeypat
     assert minari.load_dataset(ID).total_steps == 3
 
 
+@pytest.mark.long
 def test_the_door_demonstrations_train_score_save_and_reload(public_data):
     dataset = load_dataset(public_data / "minari_door_human/D4RL/door/human-v2")
     data = dataset.transitions

@@ -51,6 +51,7 @@ def test_the_clean_log_gives_the_truth():
     assert estimate(CLEAN, columns={"terminated": "gone"}) == pytest.approx(TRUTH, rel=0.025)
 
 
+@pytest.mark.long
 @settings(max_examples=80)
 @given(
     steps=st.sampled_from(list(STEPS)),

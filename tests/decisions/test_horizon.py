@@ -116,6 +116,7 @@ def test_a_rule_can_name_the_stage():
     assert result.rule["lines"] == ["If step ≤ 2: plant", "If step > 2: wait"]
 
 
+@pytest.mark.long
 def test_the_gain_allows_for_a_logging_value_that_rests_on_a_model():
     result = evaluate(orchard_log(100, vectors=True), constant(0.5, 0.5), "auto", 1, horizon=8)
     assert result.gain["interval"][0] < 0 < result.gain["interval"][1]

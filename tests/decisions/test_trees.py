@@ -66,6 +66,7 @@ def test_the_weights_correct_a_q_that_learned_nothing(steps):
     assert abs(robust.estimate - truth) < 0.25 * abs(plain.estimate - truth)
 
 
+@pytest.mark.long
 def test_many_steps_match_the_closed_form():
     log = drift_log(0.1, episodes=400)
     result, truth = evaluate(log, constant(0.3, 0.7), "fqe", model="trees"), drift_value(log, 0.1, 0.7)
@@ -124,6 +125,7 @@ def test_a_rule_says_what_it_does_and_costs():
     assert abs(enough.rule["cost"]["estimate"]) < 0.02
 
 
+@pytest.mark.long
 def test_renaming_reordering_and_an_unused_column_change_no_result():
     names = {"gold": "a", "silver": "z", "bronze": "m"}
     other = LOG.assign(tier=LOG.tier.map(names), note=LOG.index % 3)

@@ -84,6 +84,7 @@ def coupons(effect, rows=4000):
     return pd.DataFrame({"obs_0": x, "action": sent, "reward": reward, "cost": 2.0 * sent})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", ["trees", "splines"])
 def test_the_budget_goes_to_those_who_gain_most_and_the_policy_is_saved(model):
     result = within(coupons(lambda x: 1 + 2 * x), "fqi", settings={"model": model}, cost=0.6)
@@ -102,6 +103,7 @@ def test_where_all_gain_alike_some_are_drawn():
     assert policy(np.ones((1, 1)))[0, 1] == pytest.approx(0.3, abs=0.01)
 
 
+@pytest.mark.long
 def test_a_continuous_action_within_a_budget():
     rng = np.random.default_rng(0)
     x, dose = rng.uniform(1, 2, 2000), rng.uniform(0, 2, 2000)
@@ -122,6 +124,7 @@ def test_what_cannot_be_met_or_meant_is_refused():
         evaluate(machines(), lambda states: np.zeros(len(states), int), budget__cost=3)
 
 
+@pytest.mark.long
 def test_the_command_maps_the_column_and_draws_gain_against_budget(cli, tmp_path):
     machines().to_csv("log.csv", index=False)
     ran = cli(

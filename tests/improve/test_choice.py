@@ -58,6 +58,7 @@ def test_the_clone_is_kept_when_no_candidate_is_better():
     assert result.policy(np.zeros(1, int))[0] == pytest.approx([1 / 3] * 3, abs=0.03)
 
 
+@pytest.mark.long
 def test_the_choice_itself_does_not_flatter_the_gain():
     """The best of many lucky candidates looks good on the folds that chose it."""
     own, honest = [], []
@@ -84,6 +85,7 @@ def test_the_contests_share_their_fits():
     assert sorted(sizes) == [1000] * 3 + [2000] * 3 + [3000]
 
 
+@pytest.mark.long
 def test_a_candidate_that_needs_more_time_is_left_out():
     slow = "iql solver.steps=100000000"
     result = improve(arms(0, 1, 0), slow, "fqi", **{"algorithm.seconds": 20})
@@ -120,6 +122,7 @@ def test_keys_of_training_reach_the_candidates_that_train():
     assert result.settings["solver.steps"] == 60
 
 
+@pytest.mark.long
 def test_the_command_shows_progress_nests_the_candidates_and_takes_ones_own(cli, client, tmp_path):
     own = tmp_path / "lab/algorithm/cautious.yaml"
     own.parent.mkdir(parents=True)

@@ -70,6 +70,7 @@ def tiring(people=1500):
     return log.assign(reward=(log.reward + 1.5 * before - 3 * before * log.action).round(2))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("states", STATES)
 def test_a_learned_policy_acts_on_each_episodes_rows_so_far(cli, states):
     log = load_dataset(tiring(), columns=STATES[states])
@@ -115,6 +116,7 @@ def gifted(people=4000, seed=0):
     return pd.concat(parts)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("columns", [{"obs": ["high", "x"]}, {"state": "high"}])
 def test_a_lasting_trait_is_not_credited_to_the_state(columns):
     log, often = load_dataset(gifted(), columns=columns), constant(0.1, 0.9)
@@ -123,6 +125,7 @@ def test_a_lasting_trait_is_not_credited_to_the_state(columns):
     assert "not_markov" in codes(evaluate(log, often, "dualdice", gamma=1, horizon=5))
 
 
+@pytest.mark.long
 def test_a_network_learns_from_the_history():
     log = load_dataset(tiring(), columns=STATES["vectors"])
     policy = learn(log, "iql", gamma=0.5, settings={"solver.steps": 500, "valuation.enabled": False}).policy

@@ -37,6 +37,7 @@ def test_the_value_is_the_one_had_nobody_left(who, states):
     assert "had none left" in " ".join(result.notes)
 
 
+@pytest.mark.long
 def test_a_wide_table_gives_what_the_long_one_does():
     long = visits(LEAVING["the ill"])
     wide = long.pivot(index=["id", "age"], columns="visit", values=["status", "drug", "score", "censored"])

@@ -60,6 +60,7 @@ def test_networks_match_a_closed_form_by_gradient_alone_and_by_their_last_layer(
     assert result.warnings == []
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ["lagrangian", "dualdice", "gendice", "gradientdice", "mwl", "fqe"])
 def test_the_last_layer_reaches_a_long_horizon_in_few_steps(algorithm):
     log = drift_log(noise=0, episodes=80)

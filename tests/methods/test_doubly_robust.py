@@ -88,6 +88,7 @@ def test_the_seed_hardly_moves_the_interval():
     assert np.ptp(widths) < 0.1 * np.median(widths)
 
 
+@pytest.mark.long
 def test_very_many_actions_are_valued():
     rng = np.random.default_rng(0)
     action = rng.integers(600, size=6000)
@@ -110,6 +111,7 @@ def test_intervals_hold_on_generated_tasks():
     assert (np.mean(held, axis=0) >= 0.85).all()  # At 95%, fewer come once in a hundred.
 
 
+@pytest.mark.long
 def test_a_confounder_with_many_categories_is_adjusted_for():
     """Half of 300 shops are rich and mostly treat. Treatment does nothing."""
     rng = np.random.default_rng(0)

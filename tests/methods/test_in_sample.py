@@ -129,6 +129,7 @@ def test_the_actor_and_the_targets_wait_for_their_turn():
     assert not same["critic.level"]
 
 
+@pytest.mark.long
 def test_rebrac_takes_the_next_action_s_distance_off_the_backup():
     """Nothing pays, and the logged actions are ±1: the policy's 0 is at a squared distance of 1."""
     rng, rows = np.random.default_rng(0), np.arange(4000)
@@ -219,6 +220,7 @@ def test_default_backups_stay_within_what_the_rewards_allow():
     assert cql.td(batch, (batch.reward + 0.9 * low)[None]) == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.long
 def test_td3_awr_is_tied_to_the_better_mode_where_rebrac_is_tied_to_the_mean():
     log = dose_log()
     action = np.where(np.arange(len(log)) % 2, 0.8, -0.8) + 0.05 * log.action_0
@@ -230,6 +232,7 @@ def test_td3_awr_is_tied_to_the_better_mode_where_rebrac_is_tied_to_the_mean():
     assert (weighted, plain) == pytest.approx((0.8, 0), abs=0.15)
 
 
+@pytest.mark.long
 def test_a_run_that_diverges_keeps_its_last_sound_policy():
     class Spoiler(pytorch_lightning.Callback):
         def on_train_batch_end(self, trainer, module, *_):

@@ -73,6 +73,7 @@ def test_the_average_criterion_is_the_limit_of_the_discounted_one(solver):
     assert result.metrics["objective"] == pytest.approx(best, abs=1e-4)
 
 
+@pytest.mark.long
 def test_tabular_cql_reaches_its_fixed_point():
     """Q = BQ − α(softmax(Q)/π_β − 1), found here by damped iteration."""
     counts = (
@@ -117,6 +118,7 @@ def test_four_rooms_from_a_random_walk(algorithm):
     assert learn(task("four_rooms")[0], algorithm, gamma=0.99).true_value > 0.9 * 0.9246
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("divergence", DIVERGENCES)
 @pytest.mark.parametrize("regularizer", ["uniform_prior", "policy_prior"])
 def test_a_large_alpha_keeps_cql_to_the_logged_action(regularizer, divergence):
@@ -191,6 +193,7 @@ def test_discrete_learners_steer_to_the_best_state(algorithm):
     assert result.policy(np.array([[0.95]])).argmax() == 0
 
 
+@pytest.mark.long
 def test_on_a_narrow_log_only_the_unpenalised_critic_overestimates():
     dataset = task("cartpole", episodes=20, behavior=0.9)[0]
     quick = {"gamma": 0.99, "solver.steps": 2500, "truth.episodes": 100}

@@ -21,6 +21,7 @@ def regulator_log():
     return pd.DataFrame(rows)[inside].assign(episode=np.arange(inside.sum()), terminated=0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("settings", [{}, {"model": "mlp", "solver.last_layer": False}], ids=str)
 def test_a_linear_policy_s_value(settings):
     log = regulator_log()

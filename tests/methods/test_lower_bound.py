@@ -20,6 +20,7 @@ def test_the_known_conservative_values(log, bound, solver):
     assert result.estimate == pytest.approx(wanted, abs=1e-6 if solver == "exact" else 0.01 * wanted)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("bound", BOUNDS)
 def test_a_network_reaches_the_table_s_bound(bound):
     result = on_vectors("continuing", "cql_eval", algorithm__alpha=0.1, algorithm__bound=bound, model="mlp")

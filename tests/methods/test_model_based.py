@@ -53,6 +53,7 @@ def test_one_fit_serves_later_runs_and_a_damaged_one_is_made_again():
     assert (REUSED in again.notes, again.estimate) == (False, first.estimate)
 
 
+@pytest.mark.long
 def test_a_target_that_runs_off_the_log_is_not_vouched_for():
     rng = np.random.default_rng(0)
     x, action = rng.uniform(-1, 1, 3000), rng.uniform(-0.2, 0.2, 3000)
@@ -63,6 +64,7 @@ def test_a_target_that_runs_off_the_log_is_not_vouched_for():
     assert "extrapolated" in codes(result)
 
 
+@pytest.mark.long
 def test_the_logged_rewards_are_no_limit_beyond_the_logged_states():
     """The reward is the position. The log ends at 1, and the target walks on to 1.4."""
     rng = np.random.default_rng(0)

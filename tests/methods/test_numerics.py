@@ -40,6 +40,7 @@ def outcome(route, frame, target=None):
     return fitted.estimate, fitted.policy and fitted.policy(data.obs[:200], np.random.default_rng(0))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("route", ROUTES, ids="-".join)
 def test_the_rewards_unit_and_origin_change_nothing(route):
     frame = (
@@ -57,6 +58,7 @@ def test_the_rewards_unit_and_origin_change_nothing(route):
             assert np.abs(moved_answers - answers).mean() < 0.02, (scale, offset)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "route",
     # The actions here are continuous and have no propensities, which rules out the two named.

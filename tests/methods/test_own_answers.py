@@ -27,6 +27,7 @@ def fitted(algorithm, settings, observer=None, sweep=None, log=LOG):
     return fit(offline_rl.Problem.of(spec, data, RIGHTWARD, observer, cache=Cache(sweep)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "algorithm",
     ["dualdice", "bestdice", "gendice", "gradientdice", "lagrangian", "fenchel", "mwl", "mql", "fqe"],
@@ -122,6 +123,7 @@ def test_a_stored_solve_gives_what_a_fresh_one_does(tmp_path, monkeypatch):
     np.testing.assert_array_equal(reused.errors, fresh.errors)
 
 
+@pytest.mark.long
 def test_a_sweep_and_its_report_say_which_names_are_one_solve(cli):
     log = ["dataset=cartpole", "dataset.episodes=15", "dataset.store=false", "truth.enabled=false"]
     assert cli("-m", "algorithm=dualdice,mwl,bestdice", *log, "hydra.sweep.dir=sweep").status == 0

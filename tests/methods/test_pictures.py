@@ -82,6 +82,7 @@ def test_pictures_stay_bytes_until_a_batch_is_drawn(log):
     assert float(model.draw().states.std()) == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ["td3_bc", "iql", "cql"])
 def test_large_pictures_with_continuous_actions_from_flat_arrays(algorithm):
     rng = np.random.default_rng(0)

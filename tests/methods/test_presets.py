@@ -152,6 +152,7 @@ def test_regression_clones_the_mean_action():
     )
 
 
+@pytest.mark.long
 def test_optidice_s_projection_seeks_one_good_mode_where_cloning_averages_two():
     log = dose_log(lambda dose: 1.0 * (abs(abs(dose) - 0.6) < 0.2))
     settings = {"algorithm.alpha": 0.01, "gamma": 0, "steps": 1200}

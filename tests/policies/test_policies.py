@@ -84,6 +84,7 @@ def far_from_zero(continuous):
     )
 
 
+@pytest.mark.long
 def test_a_saved_policy_acts_alike_in_a_new_process():
     policy = learn(far_from_zero(True), "cql", solver__steps=20).policy
     offline_rl.save_policy(policy, "policy")

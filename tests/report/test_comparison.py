@@ -38,6 +38,7 @@ def test_the_profile_is_rliable_s():
     assert profile(list(X), np.array([5, 13, 25])) == pytest.approx([13 / 15, 9 / 15, 4 / 15])
 
 
+@pytest.mark.long
 def test_a_comparison_from_the_command_line_lists_what_is_missing(cli):
     lake = ["-m", "dataset=frozen_lake", "dataset.store=false", "interval.enabled=false"]
     cli(*lake, "algorithm=fqe,importance_sampling", "dataset.episodes=20,40", "seed=0,1")

@@ -108,6 +108,7 @@ def test_the_bar_of_an_rmse_is_its_standard_error():
     assert standard_error("rmse", runs) == pytest.approx(1 / np.sqrt(2 * 200), rel=0.35)
 
 
+@pytest.mark.long
 def test_two_versions_of_a_users_code_are_never_pooled(cli, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

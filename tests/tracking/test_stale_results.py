@@ -55,6 +55,7 @@ def test_helpers_of_one_name_are_not_shared():
     assert "helper" not in sys.modules
 
 
+@pytest.mark.long
 def test_a_closure_that_changes_after_loading_gets_its_own_estimate_and_truth(client):
     log, chance = load_dataset("cartpole", episodes=20, store=False), [0.5]
     policy = load_policy(lambda s: np.tile([1 - chance[0], chance[0]], (len(s), 1)))
@@ -136,6 +137,7 @@ def test_a_reused_folder_sets_an_earlier_policy_aside_unless_it_is_the_target(cl
     assert len(list(Path("run").glob(".earlier-*/policy/policy.json"))) == 1
 
 
+@pytest.mark.long
 def test_the_report_keeps_apart_other_content_under_one_path(cli):
     for seed, (scale, p) in enumerate([(1, 0.5), (1, 0.5), (10, 0.5), (1, 0.9)]):
         FRAME.assign(reward=scale * FRAME.reward).to_csv("log.csv")
@@ -146,6 +148,7 @@ def test_the_report_keeps_apart_other_content_under_one_path(cli):
     assert (table.estimate.tolist(), table.runs.tolist()) == (pytest.approx([0.5, 0.9, 5]), [2, 1, 1])
 
 
+@pytest.mark.long
 def test_one_rejected_record_blocks_no_report(cli, client):
     client.delete_experiment(client.create_experiment("gone"))
     assert "did not take" in cli(*vector_arguments(), "tracking.experiment=gone").out

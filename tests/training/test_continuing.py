@@ -19,6 +19,7 @@ def trained(log, algorithm, steps, output=None, **settings):
     return offline_rl.learn(log, algorithm, gamma=0.9, settings=usual | dotted(settings), output=output)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("log", "algorithm", "first", "total", "settings"),
     [
@@ -51,6 +52,7 @@ def test_starting_from_a_run_takes_its_weights_only_and_a_misfit_is_refused(clie
             trained(DISCRETE, "bc", 100, **settings)
 
 
+@pytest.mark.long
 def test_snapshots_are_ranked_in_one_command(cli):
     vector_frame("continuing").to_csv("log.csv", index=False)
     log = ["dataset=file", "dataset.path=log.csv", "gamma=0.9"]

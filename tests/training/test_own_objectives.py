@@ -155,6 +155,7 @@ def test_export_says_why_it_cannot_take_a_module(exported, reason):
         learned(Exports, **{"solver.steps": 1})
 
 
+@pytest.mark.long
 def test_an_error_in_a_users_code_shows_its_file_and_line(cli, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     lines = ["import torch, offline_rl", "class Faulty(offline_rl.Estimator):", "    def fit(self, problem):"]

@@ -56,6 +56,7 @@ def trained_weights(name, log, settings):
     return objective.state_dict()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "log", "settings"), CASES, ids=str)
 def test_every_objective_is_replayed_and_ends_with_the_same_weights(
     recordings, monkeypatch, name, log, settings
