@@ -121,7 +121,7 @@ def plan(arguments: list[str]) -> Plan:
 
 def _apart(overrides: list[str], folders: list[Path]) -> list[list[str]]:
     """A sweep for each set of algorithms that take the same of its options."""
-    algorithms = next((_values(o) for o in reversed(overrides) if key_of(o) == "algorithm"), [])
+    algorithms = _algorithms(overrides)
     if len(algorithms) < 2:
         return [overrides]
     from offline_rl.cli.baselines import by_unused_options
@@ -138,14 +138,17 @@ def _apart(overrides: list[str], folders: list[Path]) -> list[list[str]]:
 
 def with_new_options(overrides: list[str]) -> list[str]:
     """Hydra refuses a key that a chosen file lacks, and stops a whole sweep. The method's class decides."""
-    default = next(item["algorithm"] for item in built_in(".", "config")["defaults"] if "algorithm" in item)
-    chosen = next((_values(o) for o in reversed(overrides) if key_of(o) == "algorithm"), [default])
-    shared = set.intersection(*(set(built_in("algorithm", name)) for name in chosen))
+    shared = set.intersection(*(set(built_in("algorithm", name)) for name in _algorithms(overrides)))
 
     def is_new(override: str) -> bool:
         return override.startswith("algorithm.") and key_of(override).split(".")[1] not in shared
 
     return [f"++{override}" if is_new(override) else override for override in overrides]
+
+
+def _algorithms(overrides: list[str]) -> list[str]:
+    default = next(item["algorithm"] for item in built_in(".", "config")["defaults"] if "algorithm" in item)
+    return next((_values(o) for o in reversed(overrides) if key_of(o) == "algorithm"), [default])
 
 
 def _values(override: str) -> list[str]:
