@@ -38,7 +38,7 @@ def main() -> None:
     elif study == "plants":
         table = control.against_peers(seeds, file)
     elif study == "cheetah":
-        table = control.table(["HalfCheetah-v4"], ["mopo", *control.MODEL_FREE], seeds, file)
+        table = control.in_the_time_of("mopo", "HalfCheetah-v4", control.MODEL_FREE, seeds, file)
     else:
         logs = [each.dataset_id for each in collect_logs.replay()]
         table = control.table(logs, ["improve", control.FILTERED], seeds, file)

@@ -1,9 +1,10 @@
 """Learners on logs of control tasks, scored in their environments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import offline_rl
@@ -17,6 +18,7 @@ FILTERED = "bc algorithm.best_share=0.1"
 MODEL_FREE = ("td3_bc", "rebrac", "td3_awr", "iql", "sql", "xql", "cql")
 CONTINUOUS = (*MODEL_FREE, "mopo", "fqi", "algaedice", "optidice")
 PEERS, PEER_UPDATES, EPISODES = ("d3rlpy td3_bc", "d3rlpy iql"), 10_000, 20
+TIMING_UPDATES = 300, 3000
 RANDOM_STEPS = {"InvertedPendulum-v5": 20_000, "HalfCheetah-v4": 200_000} | dict.fromkeys(plants.IDS, 50_000)
 
 
@@ -25,11 +27,11 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
     if log in RANDOM_STEPS:
         dataset = offline_rl.load_dataset("random_actions", env=log, steps=RANDOM_STEPS[log], seed=seed)
     else:
-        if not folder_of(log).exists():
-            collect_dataset(
-                **next(each for each in collect_logs.replay() if each.dataset_id == log)._asdict()
-            )
-        dataset = offline_rl.load_dataset(log)
+        recipe = next(each for each in collect_logs.replay() if each.dataset_id == log)
+        fresh = log.replace("-v0", f"-{seed}-v0")  # Defaults were developed on the log of seed 0.
+        if not folder_of(fresh).exists():
+            collect_dataset(**recipe._replace(dataset_id=fresh)._asdict(), seed=seed)
+        dataset = offline_rl.load_dataset(fresh)
     logged = {"log_return": dataset.returns.mean()}
     if learner in PEERS:
         scores = peer_scores.learned(dataset, learner.split()[1], PEER_UPDATES, seed)
@@ -48,14 +50,20 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
     )
 
 
-def table(logs: Iterable[str], learners: Sequence[str], seeds: Sequence[int], file: Path) -> pd.DataFrame:
+def table(
+    logs: Iterable[str],
+    learners: Sequence[str],
+    seeds: Sequence[int],
+    file: Path,
+    measure: Callable[..., dict[str, Any]] = run,
+) -> pd.DataFrame:
     cases = (
         {"log": log, "learner": each, "seed": seed} for log in logs for seed in seeds for each in learners
     )
     return pd.DataFrame(
         {"log": log, "learner": learner, "returns": ", ".join(f"{each:.0f}" for each in own.return_greedy)}
         | {"mean": own.return_greedy.mean(), "CPU seconds, most": own.cpu_seconds.max()}
-        for (log, learner), own in recorded(cases, run, file).groupby(["log", "learner"])
+        for (log, learner), own in recorded(cases, measure, file).groupby(["log", "learner"])
     )
 
 
@@ -69,3 +77,19 @@ def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
     runs["gain"] = runs.return_greedy - runs.log_return
     gains = runs.pivot_table("gain", "learner", "log").loc[learners, plants.IDS]
     return (gains / gains.loc[list(PEERS)].max()).map("{:.0%}".format).reset_index()
+
+
+def in_the_time_of(
+    first: str, log: str, others: Sequence[str], seeds: Sequence[int], file: Path
+) -> pd.DataFrame:
+    """Each of the ``others`` makes as many updates as fit into the CPU time of ``first``."""
+
+    def measure(log: str, learner: str, seed: int) -> dict[str, Any]:
+        if learner == first:
+            return run(log, learner, seed)
+        allowed = pd.read_csv(file).query("learner == @first and seed == @seed").cpu_seconds.item()
+        short, long = (run(log, f"{learner} solver.steps={n}", seed)["cpu_seconds"] for n in TIMING_UPDATES)
+        updates = TIMING_UPDATES[0] + round((allowed - short) / (long - short) * np.ptp(TIMING_UPDATES))
+        return run(log, f"{learner} solver.steps={updates}", seed) | {"updates": updates}
+
+    return table([log], [first, *others], seeds, file, measure)

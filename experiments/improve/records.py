@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import yaml
 
 from offline_rl.files import staged
 
@@ -26,4 +27,4 @@ def settings_of(learner: str) -> tuple[str, dict[str, Any]]:
     """Of one that is written as a candidate is."""
     name, *overrides = learner.split()
     pairs = (each.split("=") for each in overrides)
-    return name, {key: value if value.isalpha() else float(value) for key, value in pairs}
+    return name, {key: yaml.safe_load(value) for key, value in pairs}
