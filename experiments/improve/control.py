@@ -38,6 +38,7 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
         return logged | {"return_greedy": scores["return"], "cpu_seconds": scores["cpu_seconds"]}
     name, settings = settings_of(learner)
     settings |= {"valuation.enabled": name == "improve", "truth.episodes": EPISODES, "force": True}
+    settings["truth.curve_points"] = 0  # Their rollouts would count as the learner's time.
     result = offline_rl.learn(dataset, name, seed=seed, settings=settings)
     found = {key: result.metrics.get(key) for key in ("return_greedy", "normalized_score", "cpu_seconds")}
     return (

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import Any, NamedTuple
 
-from experiments.speed.bench import ROUNDS, Bench, Rows
+from experiments.speed.bench import ROUNDS, Bench, Question, Rows
 from experiments.speed.updates import operations
 
 DEEP = [256] * 3
@@ -88,7 +88,7 @@ def against_compiled_peers(bench: Bench) -> Rows:
         ("CQL, 3×256, full gradient", "cql", DEEP, FULL, 220, 1),
     ):
         race = {"path": "wide.npz", "hidden": hidden, "algorithm": algorithm, "steps": steps}
-        sides = (
+        sides: tuple[Question, ...] = (
             ("product", "rate", race | {"settings": settings}),
             ("peer_jax", "rate", race),
             ("peer_torchrl", "rate", race | {"steps": steps // 4}),

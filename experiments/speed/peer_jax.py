@@ -128,7 +128,6 @@ def rate(path: str, hidden: list[int], steps: int, algorithm: str) -> float:
     first |= {f"target {name}": first[name] for name in ("actor", "critics")}
     update = {"iql": _iql, "td3_bc": _td3_bc, "cql": _cql}[algorithm]
 
-    @jax.jit
     def train(state: Tree, log: Tree, updates: int) -> Tree:
         def step(count: Tree, own: Tree) -> Tree:
             for_rows, key = jax.random.split(jax.random.fold_in(keys[4], count))
@@ -137,8 +136,10 @@ def rate(path: str, hidden: list[int], steps: int, algorithm: str) -> float:
 
         return jax.lax.fori_loop(0, updates, step, state)
 
+    jitted = jax.jit(train)
+
     def checked(updates: int) -> None:
-        assert all(np.isfinite(each).all() for each in jax.tree.leaves(train(first, log, updates)))
+        assert all(np.isfinite(each).all() for each in jax.tree.leaves(jitted(first, log, updates)))
 
     return shared.updates_per_second(checked, steps)
 

@@ -14,7 +14,7 @@ from experiments.speed import shared
 
 
 def _loss(algorithm: str, width: int, size: int, hidden: list[int]) -> Any:
-    def network(inputs: int, outputs: int) -> nn.Module:
+    def network(inputs: int, outputs: int) -> Any:
         return MLP(inputs, outputs, num_cells=hidden, activation_class=nn.ReLU)
 
     critic = ValueOperator(network(width + size, 1), in_keys=["observation", "action"])

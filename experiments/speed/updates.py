@@ -40,7 +40,8 @@ def _plain_layers(network: Perceptrons, layers: list[tuple[Tensor, Tensor]], inp
 def iql(path: str, hidden: list[int], steps: int, compiled: bool) -> float:
     """By our replay, or as one graph of plain torch layers under ``torch.compile``."""
     problem = _problem(path, hidden, {"algorithm.temperature": 1 / 3})
-    objective: Any = problem.spec.algorithm.objective(problem)
+    method: Any = problem.spec.algorithm
+    objective = method.objective(problem)
     if compiled:
         objective.losses(objective.model.draw())  # It fills caches, whose locks cannot be compiled.
         Perceptrons._through = _plain_layers  # type: ignore[method-assign, assignment]
