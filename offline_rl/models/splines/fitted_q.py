@@ -56,7 +56,7 @@ def optimal_q(problem: Problem, log: TreeLog, best: Callable[[Array], Array]) ->
 
 
 def _precisions(points: Array, misses: Array) -> Array:
-    """Each row's weight: the inverse square of the usual error near its state, as in Min et al. (2021).
+    """Each row's weight: the inverse square of the usual error near its state.
 
     Unweighted, a cliff in the values leaves ripples everywhere, and the maximum over actions climbs them.
     """
