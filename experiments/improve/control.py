@@ -10,8 +10,9 @@ import pandas as pd
 import offline_rl
 from experiments import collect_logs, peer_scores
 from experiments.improve import plants
-from experiments.improve.records import recorded, settings_of
+from experiments.improve.records import recorded
 from offline_rl.collect import collect_dataset
+from offline_rl.config.candidates import name_and_settings
 from offline_rl.data.minari_store import folder_of
 
 FILTERED = "bc algorithm.best_share=0.1"
@@ -36,7 +37,7 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
     if learner in PEERS:
         scores = peer_scores.learned(dataset, learner.split()[1], PEER_UPDATES, seed)
         return logged | {"return_greedy": scores["return"], "cpu_seconds": scores["cpu_seconds"]}
-    name, settings = settings_of(learner)
+    name, settings = name_and_settings(learner)
     settings |= {"valuation.enabled": name == "improve", "truth.episodes": EPISODES, "force": True}
     settings["truth.curve_points"] = 0  # Their rollouts would count as the learner's time.
     result = offline_rl.learn(dataset, name, seed=seed, settings=settings)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 import offline_rl
-from experiments.improve.records import recorded, settings_of
+from experiments.improve.records import recorded
 from experiments.stochastic.tasks import Task
+from offline_rl.config.candidates import name_and_settings
 
 TASKS, USUAL_ROWS, TRUTH_ROWS = 60, 15_000, 150_000
 QUICK = {False: ("fqi model=splines", "fqi model=trees"), True: ("fqi", "fqi algorithm.support=0.01")}
@@ -29,7 +30,7 @@ def cases(seeds: Sequence[int], networks: bool) -> Iterator[dict[str, Any]]:
 
 
 def run(task: int, learner: str, history: int | None = None) -> dict[str, Any]:
-    drawn, (name, settings) = task_of(task), settings_of(learner)
+    drawn, (name, settings) = task_of(task), name_and_settings(learner)
     settings["valuation.enabled"] = name == "improve"
     log, began = offline_rl.load_dataset(drawn.log(), history=history), time.process_time()
     gamma = 0.99 if drawn.span == "one step" else drawn.gamma  # Networks refuse 1 without a horizon.

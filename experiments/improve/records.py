@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from offline_rl.files import staged
 
@@ -21,10 +20,3 @@ def recorded(
             with staged(file) as draft:
                 pd.DataFrame(rows).to_csv(draft, index=False, float_format="%.6g")
     return pd.DataFrame(rows)
-
-
-def settings_of(learner: str) -> tuple[str, dict[str, Any]]:
-    """Of one that is written as a candidate is."""
-    name, *overrides = learner.split()
-    pairs = (each.split("=") for each in overrides)
-    return name, {key: yaml.safe_load(value) for key, value in pairs}

@@ -26,8 +26,7 @@ def spec_of(candidate: Candidate) -> Spec:
     if not isinstance(candidate, str):
         return compose({"algorithm": candidate})
     with blame(f"The candidate {candidate!r}"):
-        name, *overrides = shlex.split(candidate)
-        settings = dict(map(_setting, overrides))
+        name, settings = name_and_settings(candidate)
         if "." in name:
             kind = resolve(name, "algorithm")
             options = {key: settings.pop(key) for key in under("algorithm", settings)}
@@ -35,11 +34,16 @@ def spec_of(candidate: Candidate) -> Spec:
                 settings | {"algorithm": kind(**{k.partition(".")[2]: v for k, v in options.items()})}
             )
         else:
-            own = overrides or not built_in("algorithm", name)
+            own = settings or not built_in("algorithm", name)
             spec = compose(settings | {"algorithm": name}, _users_folders() if own else ())
     if not spec.learns or spec.algorithm.chooses_among_others:
         raise InputError(f"The candidate {candidate!r} is not a learner that improve can run.")
     return spec
+
+
+def name_and_settings(candidate: str) -> tuple[str, dict[str, Any]]:
+    name, *overrides = shlex.split(candidate)
+    return name, dict(map(_setting, overrides))
 
 
 def _setting(override: str) -> tuple[str, Any]:
