@@ -264,6 +264,7 @@ def test_the_default_reach_follows_the_logged_spread_and_not_the_declared_range(
     assert reach_in_units(luck + states, 10.0) == pytest.approx(1, rel=0.1)
     assert reach_in_units(luck, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.1)
     assert reach_in_units(luck + states, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.15)
+    assert reach_in_units(luck + 1.5 * states, 10.0, in_sample=True) == pytest.approx(2 / 3.25**2, rel=0.2)
 
 
 def test_a_long_tail_does_not_carry_xqls_value():
