@@ -4,7 +4,9 @@ algorithm:
   name: mopo
   _target_: offline_rl.learners.mopo.Mopo
   penalty: 1.0 # λ: so many of the reward's standard deviations come off for each unit of disagreement
-  rollout: 5 # steps simulated from a logged state
+  rollout: 50 # the most steps simulated from a logged state
+  drift: 1.0 # a rollout stops once its disagreements add up to this, in spreads of a step; null for never
+  backup_steps: 3 # simulated rewards in one backup
   logged_share: 0.05 # of each batch
   members: 4 # of the ensemble
   target_rate: null # how far the target critic moves at each update; by solver.steps

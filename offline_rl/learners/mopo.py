@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field
 
-from offline_rl.config.method import Learner, NonNegative, Rate, Route
+from offline_rl.config.method import Learner, NonNegative, Positive, Rate, Route
 from offline_rl.errors import InvalidCombination
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ class Mopo(Learner):
     reward_options: ClassVar[tuple[str, ...]] = ()
 
     penalty: NonNegative = 1.0
-    rollout: Annotated[int, Field(ge=1, le=100)] = 5
+    rollout: Annotated[int, Field(ge=1, le=100)] = 50
+    drift: Positive | None = 1.0
+    backup_steps: Annotated[int, Field(ge=1, le=100)] = 3
     logged_share: Annotated[float, Field(ge=0, lt=1)] = 0.05
     members: Annotated[int, Field(ge=2, le=20)] = 4
     target_rate: Rate | None = None

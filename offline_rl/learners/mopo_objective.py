@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from offline_rl.learners.actor_objectives import GreedyObjective
 from offline_rl.learners.critic_policies import soft_policy_loss
 from offline_rl.learners.mopo import Mopo
-from offline_rl.models.dynamics.simulated_steps import REFRESHES, SimulatedSteps
+from offline_rl.models.dynamics.simulated_steps import REFRESHES, Rollouts, SimulatedSteps
 from offline_rl.problem import Problem
 from offline_rl.training.batches import Batch
 from offline_rl.training.networks.actors import Actor, SquashedGaussian
@@ -33,6 +33,7 @@ class MopoObjective(GreedyObjective):
         critic: Q, with twin members and LayerNorm.
     """
 
+    default_optimizer = "offline_rl.training.soap.Soap"
     model: SimulatedSteps
     actor: SquashedGaussian
 
@@ -77,7 +78,9 @@ class MopoObjective(GreedyObjective):
     def _refresh(self, part: int) -> None:
         rng = np.random.default_rng([self.problem.seed, self.updates, part])
         policy = self.model.export(self.actor.network)
-        self.model.refresh(part, policy, self.options.rollout, self.options.penalty * self.unit, rng)
+        options = self.options
+        rollouts = Rollouts(options.rollout, options.drift or math.inf, self.penalty(), options.backup_steps)
+        self.model.refresh(part, policy, rollouts, rng)
 
     def penalty(self) -> float:
         return self.options.penalty * self.unit

@@ -4,6 +4,7 @@ import pytest
 
 import offline_rl
 from offline_rl import InputError, load_dataset
+from offline_rl.models.dynamics.simulated_steps import Stretches, looking_ahead
 from tests.helpers import learn
 
 
@@ -33,3 +34,13 @@ def test_the_ensemble_is_public_and_disagrees_beyond_the_log():
 def test_mopo_learns_to_steer_from_simulated_steps_alone():
     policy = learn(steering(), "mopo", 0.8, solver__steps=1500, algorithm__logged_share=0).policy
     assert policy(np.array([[-1], [-0.2], [0.2], [1]]))[:, 0] == pytest.approx([1, 0.4, -0.4, -1], abs=0.2)
+
+
+def test_a_backup_joins_steps_up_to_a_restart_or_the_rollouts_end():
+    time = np.arange(6.0).reshape(6, 1, 1)
+    reward, stopping = np.array([[1, 2, 4, 8, 16, 32], [0, 0.5, 0, 0, 0, 0]])[..., None]
+    restarts = time[..., 0] == 3
+    joined = looking_ahead(Stretches(time, time, reward, stopping, time + 1), restarts, 0.5, 3)
+    assert joined.reward[:, 0] == pytest.approx([1 + 1 + 0.5, 2 + 1 + 1, 4 + 4, 8, 16 + 16, 32])
+    assert 1 - joined.stopping[:, 0] == pytest.approx([0.125, 0.125, 0.5, 1, 0.5, 1])
+    assert joined.next_states.ravel().tolist() == [3, 4, 4, 4, 6, 6]
