@@ -3,7 +3,7 @@
 algorithm:
   name: mopo
   _target_: offline_rl.learners.mopo.Mopo
-  penalty: 1.0 # λ: so many of the reward's standard deviations come off for each unit of disagreement
+  penalty: null # λ: so many of the reward's standard deviations come off for each unit of disagreement; by gamma
   rollout: 50 # the most steps simulated from a logged state
   drift: 1.0 # a rollout stops once its disagreements add up to this, in spreads of a step; null for never
   backup_steps: 3 # simulated rewards in one backup

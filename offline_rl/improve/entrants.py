@@ -32,7 +32,7 @@ def suited(problem: Problem) -> list[str]:
     if data.finite:
         return ["optidice", "fqi"]
     if is_control(problem):
-        networks = ["cql", "iql"] if data.discrete_actions else ["td3_awr", "mopo"]
+        networks = ["cql", "iql"] if data.discrete_actions else ["mopo", "sql"]
         networks *= not problem.route.unbounded  # Nothing would bound their values.
         return [*networks, *["bc algorithm.best_share=0.1"] * (not data.pooled), "fqi model=splines"]
     if data.discrete_actions:

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 SEED_OFFSET = 2
 """The ensemble that trains a policy flatters it. The run's own seed and the next are those of the judges."""
+PENALTY_PER_STEP, LONGEST_EFFECT = 0.2, 100
+"""An error in the state costs reward at each later step, so the default penalty grows with the lookahead."""
 
 
 class Mopo(Learner):
     reward_options: ClassVar[tuple[str, ...]] = ()
 
-    penalty: NonNegative = 1.0
+    penalty: NonNegative | None = None
     rollout: Annotated[int, Field(ge=1, le=100)] = 50
     drift: Positive | None = 1.0
     backup_steps: Annotated[int, Field(ge=1, le=100)] = 3
@@ -38,18 +40,28 @@ class Mopo(Learner):
 
         if problem.spec.solver.cuda_graph or problem.data.picture:
             raise InvalidCombination(f"algorithm={self.name} takes neither solver.cuda_graph nor pictures.")
-        return fit_policy(self.objective(problem), self, ("target_rate",))
+        return fit_policy(self.objective(problem), self._for_log(problem), ("penalty", "target_rate"))
+
+    def _for_log(self, problem: Problem) -> Mopo:
+        """With the open options filled in."""
+        from offline_rl.training.settings import target_rate
+
+        usual = PENALTY_PER_STEP * min(problem.lookahead, LONGEST_EFFECT)
+        penalty = usual if self.penalty is None else self.penalty
+        return self.model_copy(
+            update={"penalty": penalty, "target_rate": self.target_rate or target_rate(problem)}
+        )
 
     def objective(self, problem: Problem) -> Objective:
         from offline_rl.learners.actor_objectives import NARROWEST_CRITIC
         from offline_rl.learners.mopo_objective import MopoObjective
         from offline_rl.models.dynamics.objective import default_dynamics
         from offline_rl.models.dynamics.simulated_steps import SimulatedSteps
-        from offline_rl.training.settings import network_settings, target_rate
+        from offline_rl.training.settings import network_settings
 
         spec = problem.spec.model_copy(update={"seed": (problem.seed + SEED_OFFSET) % 2**32})
         dynamics = default_dynamics(replace(problem, spec=spec), self.members)
         settings = network_settings(problem, NARROWEST_CRITIC)
         model = SimulatedSteps(problem.data, problem.gamma, settings, dynamics, self.logged_share)
-        options = self.model_copy(update={"target_rate": self.target_rate or target_rate(problem)})
+        options = self._for_log(problem)
         return MopoObjective(problem, model, options, model.actor(), model.normalized().q_function(2))

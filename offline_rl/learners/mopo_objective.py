@@ -83,7 +83,7 @@ class MopoObjective(GreedyObjective):
         self.model.refresh(part, policy, rollouts, rng)
 
     def penalty(self) -> float:
-        return self.options.penalty * self.unit
+        return (self.options.penalty or 0.0) * self.unit
 
     def report(self, batch: Batch) -> dict[str, Tensor]:
         q = self.critic.at(batch.starts, self.actor.mode(batch.starts)).amin(0)
