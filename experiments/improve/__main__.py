@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 
-from experiments import collect_logs
 from experiments.improve import budgets, control, generated
 from experiments.trust.tables import markdown
 
@@ -40,8 +39,7 @@ def main() -> None:
     elif study == "cheetah":
         table = control.in_the_time_of("mopo", "HalfCheetah-v4", control.MODEL_FREE, seeds, file)
     else:
-        logs = [each.dataset_id for each in collect_logs.replay()]
-        table = control.table(logs, ["improve", control.FILTERED], seeds, file)
+        table = control.against_cloning(seeds, file)
     text = markdown(table)
     (folder / f"{study}.md").write_text(text, encoding="utf-8")
     print(text)

@@ -15,7 +15,7 @@ from offline_rl.collect import collect_dataset
 from offline_rl.config.candidates import name_and_settings
 from offline_rl.data.minari_store import folder_of
 
-FILTERED = "bc algorithm.best_share=0.1"
+FILTERED = ("bc algorithm.best_share=0.1", "bc algorithm.best_share=0.1 solver.steps=30000")
 MODEL_FREE = ("td3_bc", "rebrac", "td3_awr", "iql", "sql", "xql", "cql")
 CONTINUOUS = (*MODEL_FREE, "mopo", "fqi", "algaedice", "optidice")
 PEERS, PEER_UPDATES, EPISODES = ("d3rlpy td3_bc", "d3rlpy iql"), 10_000, 20
@@ -67,6 +67,18 @@ def table(
         | {"mean": own.return_greedy.mean(), "CPU seconds, most": own.cpu_seconds.max()}
         for (log, learner), own in recorded(cases, measure, file).groupby(["log", "learner"])
     )
+
+
+def against_cloning(seeds: Sequence[int], file: Path) -> pd.DataFrame:
+    """Scores on fresh replay logs. Filtered cloning gets the better of two lengths of training."""
+    logs, learners = [each.dataset_id for each in collect_logs.replay()], ["improve", *FILTERED]
+    cases = ({"log": log, "learner": each, "seed": s} for s in seeds for log in logs for each in learners)
+    runs = recorded(cases, run, file).set_index(["log", "seed"]).sort_index()
+    own = runs[runs.learner == "improve"]
+    cloned = runs[runs.learner != "improve"].normalized_score.groupby(["log", "seed"]).max()
+    columns = {"improve": own.normalized_score, "filtered bc": cloned, "ratio": own.normalized_score / cloned}
+    columns |= {"chosen": own.chosen, "decision": own.decision, "CPU minutes": own.cpu_seconds / 60}
+    return pd.DataFrame(columns).reset_index()
 
 
 def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
