@@ -46,10 +46,14 @@ RACES = (
 HEADER = ["work", "ours", "peer", "times faster", "range", "target"]
 
 
+def _ratio_cells(ratios: list[float], target: float) -> list[str]:
+    return [f"{median(ratios):.2f}", f"{min(ratios):.2f} to {max(ratios):.2f}", f"{target:g}"]
+
+
 def _row(work: str, pairs: list[tuple[float, float]], unit: str, target: float) -> list[str]:
-    ratios = sorted(peer / own if unit == "s" else own / peer for own, peer in pairs)
+    ratios = [peer / own if unit == "s" else own / peer for own, peer in pairs]
     figures = (f"{median(side):.4g} {unit}" for side in zip(*pairs, strict=True))
-    return [work, *figures, f"{median(ratios):.2f}", f"{ratios[0]:.2f} to {ratios[-1]:.2f}", f"{target:g}"]
+    return [work, *figures, *_ratio_cells(ratios, target)]
 
 
 def to_an_estimate(bench: Bench) -> Rows:
@@ -97,8 +101,7 @@ def against_compiled_peers(bench: Bench) -> Rows:
         rounds = [bench.in_turns(*sides) for _ in range(ROUNDS)]
         *rates, limit = map(median, zip(*rounds, strict=True))
         cells = (f"{rate:.3g} /s ({rate * operations(algorithm, hidden) / limit:.0%})" for rate in rates)
-        pairs = [(own, max(peers)) for own, *peers, _ in rounds]
-        yield [work, *cells, *_row(work, pairs, "/s", target)[3:]]
+        yield [work, *cells, *_ratio_cells([own / max(peers) for own, *peers, _ in rounds], target)]
 
 
 def ways_to_update(bench: Bench) -> Rows:
