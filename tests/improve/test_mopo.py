@@ -4,6 +4,7 @@ import pytest
 
 import offline_rl
 from offline_rl import InputError, load_dataset
+from offline_rl.config.composing import compose
 from offline_rl.models.dynamics.simulated_steps import Stretches, looking_ahead
 from tests.helpers import learn
 
@@ -44,3 +45,14 @@ def test_a_backup_joins_steps_up_to_a_restart_or_the_rollouts_end():
     assert joined.reward[:, 0] == pytest.approx([1 + 1 + 0.5, 2 + 1 + 1, 4 + 4, 8, 16 + 16, 32])
     assert 1 - joined.stopping[:, 0] == pytest.approx([0.125, 0.125, 0.5, 1, 0.5, 1])
     assert joined.next_states.ravel().tolist() == [3, 4, 4, 4, 6, 6]
+
+
+@pytest.mark.parametrize(("drift", "leaves_the_log"), [(1e-9, False), (None, True)])
+def test_a_rollout_is_given_up_once_the_members_have_drifted_apart(drift, leaves_the_log):
+    spec, data = (
+        compose({"algorithm": "mopo", "algorithm.drift": drift, "gamma": 0.8}),
+        steering().transitions,
+    )
+    objective = spec.algorithm.objective(offline_rl.Problem.of(spec, data))
+    assert (len(objective.simulated.states.unique()) > len(data)) == leaves_the_log
+    assert objective.options.penalty == pytest.approx(1)
