@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from offline_rl.tracking.report.labels import joined, label_of, sets_scale
 from offline_rl.tracking.report.records import Outcome
@@ -267,4 +268,6 @@ def _logarithmic(axes: Axes, name: str) -> None:
     axis = axes.xaxis if name == "x" else axes.yaxis
     low, high = axis.get_data_interval()
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("{x:g}" if high < 12 * low else "")
+    axis.set_minor_formatter("")
+    if high < 12 * low:  # Powers of ten alone would leave one label or none, and every digit would crowd.
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
