@@ -33,7 +33,7 @@ def main() -> None:
     elif study == "budgets":
         table = budgets.table(seeds, file)
     elif study == "balance":
-        table = control.table(["InvertedPendulum-v5"], ["mopo"], seeds, file)
+        table = control.table("InvertedPendulum-v5", ["mopo"], seeds, file)
     elif study == "plants":
         table = control.against_peers(seeds, file)
     elif study == "cheetah":

@@ -1,6 +1,6 @@
 """Learners on logs of control tasks, scored in their environments."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,28 +52,35 @@ def run(log: str, learner: str, seed: int) -> dict[str, Any]:
     )
 
 
-def table(
-    logs: Iterable[str],
+def _runs(
+    logs: Sequence[str],
     learners: Sequence[str],
     seeds: Sequence[int],
     file: Path,
     measure: Callable[..., dict[str, Any]] = run,
 ) -> pd.DataFrame:
-    cases = (
-        {"log": log, "learner": each, "seed": seed} for log in logs for seed in seeds for each in learners
-    )
+    cases = ({"log": log, "learner": each, "seed": s} for s in seeds for log in logs for each in learners)
+    return recorded(cases, measure, file)
+
+
+def table(
+    log: str,
+    learners: Sequence[str],
+    seeds: Sequence[int],
+    file: Path,
+    measure: Callable[..., dict[str, Any]] = run,
+) -> pd.DataFrame:
     return pd.DataFrame(
         {"log": log, "learner": learner, "returns": ", ".join(f"{each:.0f}" for each in own.return_greedy)}
         | {"mean": own.return_greedy.mean(), "CPU seconds, most": own.cpu_seconds.max()}
-        for (log, learner), own in recorded(cases, measure, file).groupby(["log", "learner"])
+        for learner, own in _runs([log], learners, seeds, file, measure).groupby("learner")
     )
 
 
 def against_cloning(seeds: Sequence[int], file: Path) -> pd.DataFrame:
     """Scores on fresh replay logs. Filtered cloning gets the better of two lengths of training."""
     logs, learners = [each.dataset_id for each in collect_logs.replay()], ["improve", *FILTERED]
-    cases = ({"log": log, "learner": each, "seed": s} for s in seeds for log in logs for each in learners)
-    runs = recorded(cases, run, file).set_index(["log", "seed"]).sort_index()
+    runs = _runs(logs, learners, seeds, file).set_index(["log", "seed"]).sort_index()
     own = runs[runs.learner == "improve"]
     cloned = runs[runs.learner != "improve"].normalized_score.groupby(["log", "seed"]).max()
     columns = {"improve": own.normalized_score, "filtered bc": cloned, "ratio": own.normalized_score / cloned}
@@ -84,10 +91,7 @@ def against_cloning(seeds: Sequence[int], file: Path) -> pd.DataFrame:
 def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
     """Each learner's gain over the random log, as a share of the better peer's."""
     learners = [*PEERS, *CONTINUOUS]
-    cases = (
-        {"log": log, "learner": each, "seed": s} for s in seeds for log in plants.IDS for each in learners
-    )
-    runs = recorded(cases, run, file)
+    runs = _runs(plants.IDS, learners, seeds, file)
     runs["gain"] = runs.return_greedy - runs.log_return
     gains = runs.pivot_table("gain", "learner", "log").loc[learners, plants.IDS]
     return (gains / gains.loc[list(PEERS)].max()).map("{:.0%}".format).reset_index()
@@ -106,4 +110,4 @@ def in_the_time_of(
         updates = TIMING_UPDATES[0] + round((allowed - short) / (long - short) * np.ptp(TIMING_UPDATES))
         return run(log, f"{learner} solver.steps={updates}", seed) | {"updates": updates}
 
-    return table([log], [first, *others], seeds, file, measure)
+    return table(log, [first, *others], seeds, file, measure)
