@@ -124,6 +124,9 @@ def _remarks(table: PublishedTable, outcomes: list[Outcome]) -> list[str]:
         *[RULE] * any(cell.figure.sd is not None for cell in table.all_cells()),
         *table.remarks,
     ]
+    devices = ((each.cell.name, run.get("device", "")) for each in outcomes for run in each.series.finished)
+    if on_gpu := dict.fromkeys(name for name, device in devices if device.startswith("cuda")):
+        lines.append(f"Trained on a GPU, whose time the CPU minutes leave out: {', '.join(on_gpu)}.")
     if versions := sorted({run["code_version"] for each in outcomes for run in each.series.runs.values()}):
         lines.append(f"Our runs are of offline_rl {' and '.join(versions)}.")
     return lines

@@ -83,6 +83,7 @@ def _one(runs: Runs, run: str, tags: dict[Any, str], metric: str) -> Series:
         "metrics": {name: _short(metrics[name]) for name in (metric, *KEPT_METRICS) if name in metrics},
         "warnings": tags["warning_codes"].split(",") if tags["warning_codes"] else [],
         "code_version": params["code_version"],
+        "device": params.get("chosen.device", "cpu"),
         "dataset_digest": params.get("dataset_digest"),
         "curve": [[step, _short(value)] for step, value in curve.items()],
     }
