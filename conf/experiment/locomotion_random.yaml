@@ -15,7 +15,6 @@ study:
     remarks:
       - A score is the mean of 10 episodes. The paper tuned TD3+BC, IQL and ReBRAC for each set.
       - The figures hold for the v2 sets only. The v0 sets are other logs, and Minari has no random ones.
-      - The shortened CQL scores its candidate actions in bfloat16, and takes the gradient in float32.
       - The rebuilt Walker2d log has episodes 6% longer than D4RL's, for no known reason.
     tasks:
       halfcheetah:
@@ -50,7 +49,7 @@ study:
       halfcheetah:
         td3_bc: {mean: 30.9, sd: 0.4, runs: 2}
         iql: {mean: 19.5, sd: 0.8}
-        cql: {mean: 31.1, sd: 3.5, runs: 2, updates: 200_000, settings: solver.bfloat16=true}
+        cql: {mean: 31.1, sd: 3.5, runs: 2, updates: 200_000}
         rebrac: {mean: 29.5, sd: 1.5}
       hopper:
         td3_bc: {mean: 8.5, sd: 0.7, runs: 2, settings: algorithm.actor_weight=0.4}
