@@ -134,8 +134,8 @@ class NetworkModel(TrainableModel):
     ) -> Perceptrons | Ensemble:
         settings = settings or self.settings
         if settings.build:
-            return Ensemble(settings.build, inputs, outputs, members)
-        return Perceptrons(inputs, settings.hidden, outputs, members, self.smooth)
+            return Ensemble(settings.build, inputs, outputs, members).to(settings.device)
+        return Perceptrons(inputs, settings.hidden, outputs, members, self.smooth).to(settings.device)
 
 
 class EvaluationNetworks(NetworkModel, EvaluationModel):

@@ -28,10 +28,10 @@ class Critic(nn.Module):
     ) -> None:
         super().__init__()
         self.network, self.discrete = network, discrete
-        dtype = next(network.parameters()).dtype
-        self.register_buffer("units", torch.tensor(units, dtype=dtype).view(-1, 1, 1))
-        self.register_buffer("level_units", torch.tensor(level_units, dtype=dtype).view(-1, 1, 1))
-        level = torch.tensor(levels, dtype=dtype).view(-1, 1, 1) / self.level_units
+        like = next(network.parameters())
+        self.register_buffer("units", like.new_tensor(units).view(-1, 1, 1))
+        self.register_buffer("level_units", like.new_tensor(level_units).view(-1, 1, 1))
+        level = like.new_tensor(levels).view(-1, 1, 1) / self.level_units
         self.level = nn.Parameter(level.where(self.level_units != 0, 0.0))
 
     def outputs(self, inputs: Tensor, frozen: bool = False) -> Tensor:
