@@ -38,8 +38,8 @@ class Mopo(Learner):
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.learners.actor_objectives import fit_policy
 
-        if problem.spec.solver.cuda_graph or problem.data.picture:
-            raise InvalidCombination(f"algorithm={self.name} takes neither solver.cuda_graph nor pictures.")
+        if problem.data.picture:
+            raise InvalidCombination(f"algorithm={self.name} takes no pictures.")
         return fit_policy(self.objective(problem), self._for_log(problem), ("penalty", "target_rate"))
 
     def _for_log(self, problem: Problem) -> Mopo:

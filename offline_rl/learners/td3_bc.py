@@ -59,10 +59,6 @@ class Td3Bc(Learner):
     def fit(self, problem: Problem) -> Fit:
         from offline_rl.learners.actor_objectives import fit_policy
 
-        if problem.spec.solver.cuda_graph and self.actor_delay > 1:
-            raise InvalidCombination(
-                "solver.cuda_graph repeats one update, so it needs algorithm.actor_delay=1."
-            )
         chosen = self._for_log(problem)
         return fit_policy(chosen.objective(problem), chosen, ("reach", "critic_weight", "target_rate"))
 

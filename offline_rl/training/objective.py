@@ -21,14 +21,14 @@ from offline_rl.thresholds import MATERIAL
 from offline_rl.training import parts
 from offline_rl.training.adam import Adam
 from offline_rl.training.batches import Batch
-from offline_rl.training.fast.replay import ReplayedGradients, replay_captured
+from offline_rl.training.fast.replay import ReplayedGradients
 from offline_rl.training.fast.stateless import is_transparent
 from offline_rl.training.gradients import Gradients
 from offline_rl.training.networks.ensemble import evaluating
 from offline_rl.training.settings import Schedule, model_for, schedule, uses_small_defaults
 
 SomeModule = TypeVar("SomeModule", bound=nn.Module)
-BURST, CAPTURED_BURST = 50, 500
+BURST = 50
 RUNAWAY = 10
 """A critic has diverged when it is so many times the largest possible value beyond it."""
 
@@ -185,7 +185,8 @@ class Objective(LightningModule, ABC):
         return total
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        self._gradients.assign(self._latest, self.resting())
+        losses, self._latest = self._latest, {}
+        self._gradients.assign(losses, self.resting())
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)
@@ -197,6 +198,10 @@ class Objective(LightningModule, ABC):
         self._recent.clear()
         # Lightning's loggers take "step" as the position of what is logged with it.
         self.log_dict({**_titled(means), "step": float(self.updates)})
+
+    def on_train_end(self) -> None:
+        # Lightning next moves the weights to the CPU, and a CUDA graph holds their old addresses.
+        vars(self).pop("_replay", None)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["previous_gradients"] = self._gradients.previous
@@ -216,27 +221,17 @@ class Objective(LightningModule, ABC):
 
     @property
     def _burst(self) -> int:
-        if self.automatic_optimization:
-            return 1
-        return CAPTURED_BURST if self.problem.spec.solver.cuda_graph else BURST
+        return 1 if self.automatic_optimization else BURST
 
     def _make_burst(self) -> None:
         step = _lean_step(self.optimizers())
         scheduler: Any = self.lr_schedulers()
-
-        def update(differentiate: Callable[[], Tensor]) -> None:
-            step(differentiate)
+        epoch_end = min((self.current_epoch + 1) * self.schedule.epoch, self.schedule.steps)
+        for _ in range(min(self._burst, epoch_end - self.updates)):
+            step(self.differentiate)
             if scheduler:
                 scheduler.step()
             self.finish_update()
-
-        epoch_end = min((self.current_epoch + 1) * self.schedule.epoch, self.schedule.steps)
-        count = min(self._burst, epoch_end - self.updates)
-        if self.problem.spec.solver.cuda_graph:
-            replay_captured(self._differentiated, self._noted, update, count, self.branches)
-        else:
-            for _ in range(count):
-                update(self.differentiate)
 
     def _differentiated(self) -> dict[str, Tensor]:
         losses = self.losses(self.model.draw())
@@ -245,8 +240,11 @@ class Objective(LightningModule, ABC):
 
     @cached_property
     def _replay(self) -> ReplayedGradients | None:
-        suits = self.device.type == "cpu" and not self.model.whole_log and is_transparent(self)
-        return ReplayedGradients(self, self._differentiated) if suits else None
+        if self.model.whole_log or self.device.type not in ("cpu", "cuda"):
+            return None
+        required = self.problem.spec.solver.cuda_graph
+        suits = required or is_transparent(self)
+        return ReplayedGradients(self, self._differentiated, required) if suits else None
 
     def _noted(self, losses: dict[str, Tensor]) -> Tensor:
         if not isinstance(losses, dict) or not losses:

@@ -1,7 +1,8 @@
 """Records the kernels that a function calls, and runs them again with no Python or autograd in between.
 
-On a CPU those two take half of a small network's update. The replay is TorchScript, which torch has
-deprecated, so it is used only after a trial has given the function's own results to the last bit.
+Those two take half of a small network's update on a CPU, and most of it on a GPU. The replay is TorchScript,
+which torch has deprecated, or a CUDA graph. It is used only after a trial has given the function's own
+results to the last bit.
 """
 
 import itertools
@@ -14,15 +15,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from offline_rl.errors import InputError
+
+CPU = torch.device("cpu")
 Function = Callable[[], Sequence[Tensor]]
 FEWEST_UPDATES = 200
 """A recording costs what some 100 replays save."""
 
 Differentiate = Callable[[], dict[str, Tensor]]
 """Gives each parameter its gradient on a fresh batch, and returns the losses."""
-WARM_UP = 3
-Closure = Callable[[], Tensor]
-Losses = dict[str, Tensor]
 
 
 class _Call(NamedTuple):
@@ -32,13 +33,13 @@ class _Call(NamedTuple):
     result: Any
 
 
-def replayed(function: Function, changed: Sequence[Tensor]) -> Function | None:
+def replayed(function: Function, changed: Sequence[Tensor], device: torch.device = CPU) -> Function | None:
     """None if it cannot be replayed. ``changed`` is what it may write to; that and the generator are kept."""
     try:
-        with warnings.catch_warnings(action="ignore"), _undone(changed):
-            replay = _scripted(*_recorded(function))
+        with warnings.catch_warnings(action="ignore"), _undone(changed, device):
+            replay = _scripted(*_recorded(function)) if device == CPU else _captured(function, device)
             # On other random numbers than those of the recording.
-            own, again = (_outcome(each, changed) for each in (function, replay))
+            own, again = (_outcome(each, changed, device) for each in (function, replay))
     except Exception:  # Whatever fails here has the plain way to fall back on.
         return None
     return replay if all(torch.equal(*pair) for pair in zip(own, again, strict=True)) else None
@@ -113,16 +114,45 @@ def _scripted(calls: list[_Call], outputs: Sequence[Tensor]) -> Function:
     return replay
 
 
-def _outcome(function: Function, changed: Sequence[Tensor]) -> list[Tensor]:
-    with _undone(changed):
-        return [tensor.clone() for tensor in (*function(), *changed, torch.get_rng_state())]
+def _captured(function: Function, device: torch.device) -> Function:
+    """Each replay refills the same outputs."""
+    side, graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream(device))
+    with torch.cuda.stream(side):  # Libraries set themselves up on their first use of a stream.
+        mixed = any(map(_involves_the_cpu, _recorded(function)[0]))
+    torch.cuda.current_stream(device).wait_stream(side)
+    if mixed:  # A capture that fails midway can leave the generator unusable, so it is not begun.
+        raise NotImplementedError("A graph holds only the GPU's work.")
+    with torch.cuda.device(device), torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
+        outputs = [each.detach() for each in function()]
+
+    def replay() -> Sequence[Tensor]:
+        graph.replay()
+        return outputs
+
+    return replay
+
+
+def _involves_the_cpu(call: _Call) -> bool:
+    from torch.utils._pytree import tree_leaves
+
+    tensors = (each for each in tree_leaves(call[1:]) if isinstance(each, Tensor))
+    # torch.tensor copies from the CPU before any kernel is seen.
+    return call.kernel is torch.ops.aten.lift_fresh.default or any(each.is_cpu for each in tensors)
+
+
+def _outcome(function: Function, changed: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+    with _undone(changed, device):
+        results = function()
+        generator = torch.get_rng_state() if device == CPU else torch.cuda.get_rng_state(device)
+        return [tensor.clone() for tensor in (*results, *changed, generator)]
 
 
 @contextmanager
-def _undone(changed: Sequence[Tensor]) -> Iterator[None]:
+def _undone(changed: Sequence[Tensor], device: torch.device) -> Iterator[None]:
     earlier = [tensor.clone() for tensor in changed]
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[] if device == CPU else [device]):
             yield
     finally:
         for tensor, value in zip(changed, earlier, strict=True):
@@ -132,16 +162,23 @@ def _undone(changed: Sequence[Tensor]) -> Iterator[None]:
 class ReplayedGradients:
     """Holds a recording for each way through ``differentiate``."""
 
-    def __init__(self, objective: nn.Module, differentiate: Differentiate) -> None:
-        self._objective, self._differentiate = objective, differentiate
+    def __init__(self, objective: nn.Module, differentiate: Differentiate, required: bool) -> None:
+        self._objective, self._differentiate, self._required = objective, differentiate, required
         self._ways: dict[Hashable, Differentiate] = {}
 
     def __call__(self, branches: Hashable, remaining: int) -> dict[str, Tensor]:
         if branches in self._ways:
             return self._ways[branches]()
-        losses = self._differentiate()  # It also fills any cache, which must not be part of the recording.
+        # This fills any cache, which must not be part of the recording. Its autograd graph must not outlive
+        # it, or the weights would stay tied to a stream that cannot be captured.
+        losses = {name: loss.detach() for name, loss in self._differentiate().items()}
         if remaining >= FEWEST_UPDATES:
-            self._ways[branches] = self._record(list(losses)) or self._differentiate
+            if not (recording := self._record(list(losses))) and self._required:
+                raise InputError(
+                    "solver.cuda_graph=true, but no graph repeats this update exactly. It may read a number "
+                    "in Python, use the CPU, or add in no fixed order. Leave the option out."
+                )
+            self._ways[branches] = recording or self._differentiate
         return losses
 
     def _record(self, names: list[str]) -> Differentiate | None:
@@ -153,9 +190,9 @@ class ReplayedGradients:
         def flat() -> list[Tensor]:
             return [*self._differentiate().values(), *(each.grad for each in moved if each.grad is not None)]
 
-        replay = replayed(
-            flat, [each.detach() for each in (*self._objective.buffers(), *self._objective.parameters())]
-        )
+        held = [each.detach() for each in (*self._objective.buffers(), *self._objective.parameters())]
+        device = parameters[0].device
+        replay = replayed(flat, held, device)
         for parameter, gradient in zip(parameters, present, strict=True):
             parameter.grad = gradient
 
@@ -166,40 +203,7 @@ class ReplayedGradients:
                 parameter.grad = gradient
             for parameter in resting:
                 parameter.grad = None
-            return dict(zip(names, results, strict=False))
+            losses = results if device == CPU else torch.stack([*results[: len(names)]])  # A copy, to keep.
+            return dict(zip(names, losses, strict=False))
 
         return replay and differentiate
-
-
-def replay_captured(
-    differentiate: Callable[[], Losses],
-    noted: Callable[[Losses], Tensor],
-    update: Callable[[Closure], None],
-    count: int,
-    branches: Callable[[], Hashable],
-) -> None:
-    """Make ``count`` updates. A graph holds what Python decided, so it serves while ``branches`` stays."""
-    first, run, graph = branches(), 0, None
-    losses: Losses = {}
-
-    def replay() -> Tensor:
-        assert graph is not None
-        graph.replay()
-        return noted({name: loss.detach().clone() for name, loss in losses.items()})
-
-    for _ in range(count):
-        if (way := branches()) != first:
-            first, run, graph = way, 0, None
-        if run < WARM_UP:
-            side = torch.cuda.Stream()
-            side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(side):
-                update(lambda: noted(differentiate()))
-            torch.cuda.current_stream().wait_stream(side)
-        else:
-            if graph is None:
-                graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph):
-                    losses = differentiate()  # Recorded, not run. Each replay refills its gradients.
-            update(replay)
-        run += 1
