@@ -1,27 +1,47 @@
 """Trains each family on a GPU, holds it against the CPU and a known answer, resumes it, and times it."""
 
 import argparse
+import multiprocessing
 import time
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 import offline_rl
 from experiments.speed.bare import bare_update
 from offline_rl.config.composing import compose
+from offline_rl.randomness import seeded
 from offline_rl.routes import runs_on
 
-FAMILIES = ("cql", "iql", "td3_bc", "rebrac", "algaedice", "optidice", "bc", "dualdice", "fqe", "mwl")
-CAPTURED = ("cql", "iql", "model_based")
+LEARNERS = ("cql", "iql", "td3_bc", "rebrac", "algaedice", "optidice", "bc")
+ESTIMATORS = ("dualdice", "fqe", "mwl")
+WITH_DYNAMICS = ("mopo", "model_based")
+"""Their objectives come after a fit, so they get the suite of checks alone."""
+
 STEPS, AGREEMENT = 400, 0.05
+WIDTHS, WARM_UP, TIMED_SECONDS = (64, 256), 20, 0.5
+RESULTS = Path(__file__).parent / "results" / "gpu.csv"
 
 
-def _objective(name: str, device: str) -> offline_rl.Objective:
-    log = offline_rl.load_dataset("pendulum", episodes=50, store=False)
-    spec = compose({"algorithm": name, "model": "mlp", "model.hidden": [256, 256], "device": device})
-    target = None if spec.learns else offline_rl.load_policy("reference", log)
+@cache
+def _log() -> offline_rl.Dataset:
+    return offline_rl.load_dataset("pendulum", episodes=50, store=False)
+
+
+def _objective(name: str, device: str, width: int = 256, replayed: bool = True) -> offline_rl.Objective:
+    spec = compose({"algorithm": name, "model": "mlp", "model.hidden": [width, width], "device": device})
+    target = None if spec.learns else offline_rl.load_policy("reference", _log())
     method: Any = spec.algorithm
-    objective: offline_rl.Objective = method.objective(offline_rl.Problem.of(spec, log.transitions, target))
+    objective: offline_rl.Objective = method.objective(
+        offline_rl.Problem.of(spec, _log().transitions, target)
+    )
+    if not replayed:
+        objective._replay = None
     return objective.to(device)
 
 
@@ -33,61 +53,78 @@ def _gap_to_cpu(name: str, device: str) -> float:
     return abs(found - wanted[key]) / max(abs(wanted[key]), 1.0)
 
 
-def _updates_per_second(name: str, device: str, compiled: bool) -> float:
-    objective = _objective(name, device)
-    if compiled:
-        objective.losses = torch.compile(objective.losses)  # type: ignore[method-assign]
-    update = bare_update(objective)
+def _trained(name: str, device: str, replayed: bool) -> dict[str, Any]:
+    with seeded(0, torch.device(device)):
+        objective = _objective(name, device, replayed=replayed)
+        if objective._replay:
+            objective._replay._required = True
+        update = bare_update(objective)
+        for _ in range(STEPS):
+            update()
+    return objective.state_dict()
 
-    def seconds(count: int) -> float:
-        began = time.perf_counter()
-        for _ in range(count):
+
+def _fault(device: str, name: str) -> str | None:
+    torch.set_num_threads(1)
+    try:
+        offline_rl.check_algorithm(name, {"model": "mlp", "solver.steps": STEPS, "device": device})
+        if name not in WITH_DYNAMICS:
+            assert (gap := _gap_to_cpu(name, device)) <= AGREEMENT, f"its report is {gap:.1%} from the CPU's"
+            captured, plain = (_trained(name, device, replayed) for replayed in (True, False))
+            torch.testing.assert_close(captured, plain, rtol=0, atol=0)
+    except Exception:  # The other families are still worth checking.
+        return traceback.format_exc()
+    return None
+
+
+def _updates_per_second(objective: offline_rl.Objective) -> int:
+    update, count = bare_update(objective), 0
+
+    def burst() -> None:
+        for _ in range(WARM_UP):
             update()
         float(next(objective.parameters()).detach().sum())  # Waits for the device.
-        return time.perf_counter() - began
 
-    seconds(20)
-    return STEPS / seconds(STEPS)
+    burst()
+    began = time.perf_counter()
+    while (seconds := time.perf_counter() - began) < TIMED_SECONDS:
+        burst()
+        count += WARM_UP
+    return round(count / seconds)
 
 
-def _line(name: str, device: str) -> str:
-    offline_rl.check_algorithm(name, {"model": "mlp", "solver.steps": STEPS, "device": device})
-    if (gap := _gap_to_cpu(name, device)) > AGREEMENT:
-        raise AssertionError(f"its report is {gap:.1%} from the CPU's")
-    line = f"passes, {gap:.1e} from the CPU; {_updates_per_second(name, device, False):.0f} updates/s"
-    try:
-        return f"{line}, and {_updates_per_second(name, device, True):.0f} with torch.compile"
-    except Exception as error:  # The product does not rely on it.
-        return f"{line}; torch.compile fails with {type(error).__name__}"
+def _timed(name: str, device: str, width: int) -> dict[str, object]:
+    ways = {"cpu": ("cpu", True), "gpu_plain": (device, False), "gpu": (device, True)}
+    rates = {
+        title: _updates_per_second(_objective(name, where, width, replayed))
+        for title, (where, replayed) in ways.items()
+    }
+    card = "none" if device == "cpu" else torch.cuda.get_device_name(device)
+    return {"algorithm": name, "width": width, **rates, "card": card, "torch": torch.__version__}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("families", nargs="*", default=FAMILIES)
+    parser.add_argument("families", nargs="*", default=(*WITH_DYNAMICS, *LEARNERS, *ESTIMATORS))
     parser.add_argument("--device", default="cuda", help="cpu tries the script itself")
-    arguments, failed = parser.parse_args(), False
-    if arguments.device != "cpu" and not runs_on(arguments.device):
+    parser.add_argument("--workers", type=int, default=1, help="for the checks; timings are taken alone")
+    parser.add_argument("--output", type=Path, default=RESULTS, help="for the updates a second")
+    arguments, passed = parser.parse_args(), []
+    names, device = arguments.families, arguments.device
+    if device != "cpu" and not runs_on(device):
         raise SystemExit("Torch finds no GPU that it can run on.")
-    for name in arguments.families:
-        try:
-            print(f"{name}: {_line(name, arguments.device)}", flush=True)
-        except AssertionError as error:
-            failed = True
-            print(f"{name}: FAILS: {error}", flush=True)
-    for name in CAPTURED if arguments.device != "cpu" else ():
-        settings = {
-            "model": "mlp",
-            "solver.steps": STEPS,
-            "device": arguments.device,
-            "solver.cuda_graph": True,
-        }
-        try:
-            offline_rl.check_algorithm(name, settings)
-            print(f"{name}: passes as a CUDA graph", flush=True)
-        except AssertionError as error:
-            failed = True
-            print(f"{name}: FAILS as a CUDA graph: {error}", flush=True)
-    raise SystemExit(failed)
+    with ProcessPoolExecutor(arguments.workers, multiprocessing.get_context("spawn")) as pool:
+        for name, fault in zip(names, pool.map(partial(_fault, device), names), strict=True):
+            print(f"{name}: FAILS\n{fault}" if fault else f"{name}: passes", flush=True)
+            passed += [name] * (not fault)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # As in training.
+    rates = pd.DataFrame(
+        _timed(name, device, width) for name in passed if name not in WITH_DYNAMICS for width in WIDTHS
+    )
+    rates.to_csv(arguments.output, index=False)
+    print(rates.to_string(index=False))
+    raise SystemExit(len(passed) < len(names))
 
 
 if __name__ == "__main__":
