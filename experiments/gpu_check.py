@@ -33,15 +33,14 @@ def _log() -> offline_rl.Dataset:
     return offline_rl.load_dataset("pendulum", episodes=50, store=False)
 
 
-def _objective(name: str, device: str, width: int = 256, replayed: bool = True) -> offline_rl.Objective:
-    spec = compose({"algorithm": name, "model": "mlp", "model.hidden": [width, width], "device": device})
+def _objective(name: str, device: str, width: int = 256, graph: bool = False) -> offline_rl.Objective:
+    settings = {"algorithm": name, "model": "mlp", "model.hidden": [width, width], "device": device}
+    spec = compose(settings | {"solver.cuda_graph": graph and device != "cpu"})
     target = None if spec.learns else offline_rl.load_policy("reference", _log())
     method: Any = spec.algorithm
     objective: offline_rl.Objective = method.objective(
         offline_rl.Problem.of(spec, _log().transitions, target)
     )
-    if not replayed:
-        objective._replay = None
     return objective.to(device)
 
 
@@ -53,11 +52,9 @@ def _gap_to_cpu(name: str, device: str) -> float:
     return abs(found - wanted[key]) / max(abs(wanted[key]), 1.0)
 
 
-def _trained(name: str, device: str, replayed: bool) -> dict[str, Any]:
+def _trained(name: str, device: str, graph: bool) -> dict[str, Any]:
     with seeded(0, torch.device(device)):
-        objective = _objective(name, device, replayed=replayed)
-        if objective._replay:
-            objective._replay._required = True
+        objective = _objective(name, device, graph=graph)
         update = bare_update(objective)
         for _ in range(STEPS):
             update()
@@ -67,10 +64,12 @@ def _trained(name: str, device: str, replayed: bool) -> dict[str, Any]:
 def _fault(device: str, name: str) -> str | None:
     torch.set_num_threads(1)
     try:
-        offline_rl.check_algorithm(name, {"model": "mlp", "solver.steps": STEPS, "device": device})
+        # Its short runs, which it repeats and resumes, are too short for a graph.
+        settings = {"model": "mlp", "solver.steps": STEPS, "solver.cuda_graph": device != "cpu"}
+        offline_rl.check_algorithm(name, settings | {"device": device})
         if name not in WITH_DYNAMICS:
             assert (gap := _gap_to_cpu(name, device)) <= AGREEMENT, f"its report is {gap:.1%} from the CPU's"
-            captured, plain = (_trained(name, device, replayed) for replayed in (True, False))
+            captured, plain = (_trained(name, device, graph) for graph in (True, False))
             torch.testing.assert_close(captured, plain, rtol=0, atol=0)
     except Exception:  # The other families are still worth checking.
         return traceback.format_exc()
@@ -94,10 +93,10 @@ def _updates_per_second(objective: offline_rl.Objective) -> int:
 
 
 def _timed(name: str, device: str, width: int) -> dict[str, object]:
-    ways = {"cpu": ("cpu", True), "gpu_plain": (device, False), "gpu": (device, True)}
+    ways = {"cpu": ("cpu", False), "gpu": (device, False), "cuda_graph": (device, True)}
     rates = {
-        title: _updates_per_second(_objective(name, where, width, replayed))
-        for title, (where, replayed) in ways.items()
+        title: _updates_per_second(_objective(name, where, width, graph))
+        for title, (where, graph) in ways.items()
     }
     card = "none" if device == "cpu" else torch.cuda.get_device_name(device)
     return {"algorithm": name, "width": width, **rates, "card": card, "torch": torch.__version__}

@@ -13,6 +13,7 @@ from offline_rl.cli.arguments import plan
 from offline_rl.config.locations import RESULTS, study_file
 from offline_rl.config.published import published_table
 from offline_rl.tasks.maze import maze_arrays
+from offline_rl.tracking.report.published import _remarks
 from offline_rl.tracking.report.records import Outcome, Series, merged, read_records
 
 MAZE = published_table(study_file("maze2d"))
@@ -47,6 +48,15 @@ def test_only_a_whole_cell_of_the_same_experiment_is_counted(runs, verdict):
 def test_an_unfinished_run_does_not_replace_a_finished_one():
     (kept,) = merged([series([1, 2])], [series([3], finished=False)])
     assert [run["metrics"]["normalized_score"] for run in kept.finished] == [1, 2]
+
+
+@pytest.mark.parametrize(("device", "said"), [("cpu", False), ("cuda:1", True)])
+def test_a_cell_from_a_gpu_says_so(device, said):
+    runs = series([42] * 3)
+    for run in runs.runs.values():
+        run |= {"device": device, "code_version": "0.1.0"}
+    remarks = _remarks(MAZE, [Outcome(MAZE, MAZE.cell("umaze", "iql"), runs)])
+    assert any("GPU" in line and "umaze/iql" in line for line in remarks) == said
 
 
 def arguments_of(*overrides):

@@ -118,3 +118,14 @@ def test_recording_leaves_no_trace_and_a_missing_compiler_no_replay(monkeypatch)
     assert total.all()
     monkeypatch.delattr(torch.jit, "CompilationUnit")
     assert replayed(function, [total]) is None
+
+
+def test_a_graph_that_was_asked_for_is_not_given_up_in_silence():
+    layer = nn.Linear(1, 1)
+
+    def differentiate():
+        return {"loss": layer.bias.sum() * float(torch.rand(()))}
+
+    assert "loss" in gradients.ReplayedGradients(layer, differentiate, required=False)(None, 1000)
+    with pytest.raises(offline_rl.InputError, match="no graph repeats"):
+        gradients.ReplayedGradients(layer, differentiate, required=True)(None, 1000)
