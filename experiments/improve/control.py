@@ -16,8 +16,11 @@ from offline_rl.config.candidates import name_and_settings
 from offline_rl.data.minari_store import folder_of
 
 FILTERED = ("bc algorithm.best_share=0.1", "bc algorithm.best_share=0.1 solver.steps=30000")
-MODEL_FREE = ("td3_bc", "rebrac", "td3_awr", "iql", "sql", "xql", "cql")
-CONTINUOUS = (*MODEL_FREE, "mopo", "fqi", "algaedice", "optidice")
+CONTINUOUS = (
+    *("td3_bc", "rebrac", "td3_awr", "iql", "sql", "xql", "cql"),
+    *("mopo", "fqi", "algaedice", "optidice"),
+)
+MODEL_FREE = (*(name for name in CONTINUOUS if name != "mopo"), "lagrangian_pg")
 PEERS, PEER_UPDATES, EPISODES = ("d3rlpy td3_bc", "d3rlpy iql"), 10_000, 20
 TIMING_UPDATES = 300, 3000
 RANDOM_STEPS = {"InvertedPendulum-v5": 20_000, "HalfCheetah-v4": 200_000} | dict.fromkeys(plants.IDS, 50_000)
@@ -100,10 +103,10 @@ def against_peers(seeds: Sequence[int], file: Path) -> pd.DataFrame:
 def in_the_time_of(
     first: str, log: str, others: Sequence[str], seeds: Sequence[int], file: Path
 ) -> pd.DataFrame:
-    """Each of the ``others`` makes as many updates as fit into the CPU time of ``first``."""
+    """Each of the ``others`` makes as many updates as fit into the CPU time of ``first``. fqi makes none."""
 
     def measure(log: str, learner: str, seed: int) -> dict[str, Any]:
-        if learner == first:
+        if learner in (first, "fqi"):
             return run(log, learner, seed)
         allowed = pd.read_csv(file).query("learner == @first and seed == @seed").cpu_seconds.item()
         short, long = (run(log, f"{learner} solver.steps={n}", seed)["cpu_seconds"] for n in TIMING_UPDATES)
