@@ -60,7 +60,7 @@ solver:
   last_layer: true # evaluation on mlp: finish by one solve that all objectives share; false gives each its own
   plain: false # games on mlp: plain descent-ascent, as in papers' baselines
   extragradient: true # mirror_prox: false gives plain descent-ascent
-  cuda_graph: false # replays each update on a GPU, after a trial has matched it to the last bit
+  cuda_graph: false # true insists on a graph, which a GPU otherwise uses where the code keeps no state
   checkpoint_seconds: 60
   snapshot_every: null # learners: keep the policy after every so many updates
   continue_from: null # learners: a finished run's folder, to train on until solver.steps

@@ -41,6 +41,8 @@ def _objective(name: str, device: str, width: int = 256, graph: bool = False) ->
     objective: offline_rl.Objective = method.objective(
         offline_rl.Problem.of(spec, _log().transitions, target)
     )
+    if device != "cpu" and not graph:
+        objective._replay = None
     return objective.to(device)
 
 

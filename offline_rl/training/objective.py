@@ -240,10 +240,10 @@ class Objective(LightningModule, ABC):
 
     @cached_property
     def _replay(self) -> ReplayedGradients | None:
+        if self.model.whole_log or self.device.type not in ("cpu", "cuda"):
+            return None
         required = self.problem.spec.solver.cuda_graph
-        suits = not self.model.whole_log and (
-            required or (self.device.type == "cpu" and is_transparent(self))
-        )
+        suits = required or is_transparent(self)
         return ReplayedGradients(self, self._differentiated, required) if suits else None
 
     def _noted(self, losses: dict[str, Tensor]) -> Tensor:
