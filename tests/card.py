@@ -87,6 +87,16 @@ class _Literals(TorchFunctionMode):
 
 
 @contextmanager
+def moving_in_place():
+    """As on a GPU, parameters keep their identity when they move."""
+    torch.__future__.set_swap_module_params_on_conversion(True)
+    try:
+        yield
+    finally:
+        torch.__future__.set_swap_module_params_on_conversion(False)
+
+
+@contextmanager
 def on_card():
     """Networks then train where ``device=auto`` would put them on a machine with a GPU."""
     plain, make = Problem.device.fget, partial(Trainer, accelerator="cpu")
@@ -97,13 +107,8 @@ def on_card():
     def trainer(accelerator, **arguments):
         return make(strategy=SingleDeviceStrategy(torch.device(accelerator)), **arguments)
 
-    # As on a GPU, parameters keep their identity when they move.
-    torch.__future__.set_swap_module_params_on_conversion(True)
-    try:
-        with pytest.MonkeyPatch.context() as patch, _Literals(), _Kernels():
-            patch.setattr(Problem, "device", property(device))
-            patch.setattr(CPUAccelerator, "setup_device", lambda *_: None)
-            patch.setattr(loop, "Trainer", trainer)
-            yield
-    finally:
-        torch.__future__.set_swap_module_params_on_conversion(False)
+    with moving_in_place(), pytest.MonkeyPatch.context() as patch, _Literals(), _Kernels():
+        patch.setattr(Problem, "device", property(device))
+        patch.setattr(CPUAccelerator, "setup_device", lambda *_: None)
+        patch.setattr(loop, "Trainer", trainer)
+        yield

@@ -116,6 +116,10 @@ def drift_log(noise, episodes=200, steps=30, seed=0):
     return pd.concat(rows).assign(terminated=0, propensity=0.5)
 
 
+DISCRETE = drift_log(0.1, episodes=10)
+CONTINUOUS = DISCRETE.assign(action=DISCRETE.action - 0.5).rename(columns={"action": "action_0"})
+
+
 def drift_value(log, noise, chance_of_right, gamma=0.9):
     starts = log[log.step == 0].obs_0
     mean, variance, value = starts.mean(), starts.var(ddof=0), 0.0

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 import offline_rl
-from tests.helpers import dotted, drift_log, vector_frame
-
-DISCRETE = drift_log(0.1, episodes=10)
-CONTINUOUS = DISCRETE.assign(action=DISCRETE.action - 0.5).rename(columns={"action": "action_0"})
+from tests.helpers import CONTINUOUS, DISCRETE, dotted, vector_frame
 
 
 def trained(log, algorithm, steps, output=None, **settings):

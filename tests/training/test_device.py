@@ -6,22 +6,18 @@ import torch
 from offline_rl import Problem
 from offline_rl.config.composing import compose
 from offline_rl.training.fast.replay import _involves_the_cpu, _recorded
-from tests.card import on_card
-from tests.helpers import constant, drift_log, evaluate, learn, task
+from tests.card import moving_in_place, on_card
+from tests.helpers import CONTINUOUS, DISCRETE, constant, evaluate, learn, task
 
 ELSEWHERE = torch.device("meta")
-DISCRETE = drift_log(0.1, episodes=10)
-CONTINUOUS = DISCRETE.assign(action=DISCRETE.action - 0.5).rename(columns={"action": "action_0"})
 BRIEF = {"model": "mlp", "model__hidden": [8], "solver__steps": 3, "solver__batch_size": 16}
 STOPPING = {"stop": {"_target_": "pytorch_lightning.callbacks.EarlyStopping", "monitor": "estimate"}}
 
 
 @pytest.fixture
 def moved_in_place():
-    """As on a GPU, parameters keep their identity when they move."""
-    torch.__future__.set_swap_module_params_on_conversion(True)
-    yield
-    torch.__future__.set_swap_module_params_on_conversion(False)
+    with moving_in_place():
+        yield
 
 
 def made_elsewhere(name, settings, monkeypatch):

@@ -10,10 +10,8 @@ from offline_rl.config.composing import compose
 from offline_rl.training.fast import replay as gradients
 from offline_rl.training.fast.replay import replayed
 from offline_rl.training.loop import train
-from tests.helpers import constant, dotted, drift_log, evaluate, learn
+from tests.helpers import CONTINUOUS, DISCRETE, constant, dotted, evaluate, learn
 
-DISCRETE = drift_log(0.1, episodes=10)
-CONTINUOUS = DISCRETE.assign(action=DISCRETE.action - 0.5).rename(columns={"action": "action_0"})
 ESTIMATORS = ["dualdice", "bestdice", "gendice", "gradientdice", "mwl", "mql", "fenchel", "fqe"]
 LEARNERS = ["cql", "iql", "xql", "sql", "bc", "optidice", "algaedice", "lagrangian_pg"]
 CASES = [
