@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from offline_rl.problem import Fit, Problem
     from offline_rl.training.objective import Objective
 
-RANDOM_LOG_SHARE = 0.2
-"""Of the default α, where the state says nothing of the continuous action."""
+ON_RANDOM_ACTIONS, ON_DECIDED_ACTIONS = 0.2, 4.0
+"""Multiples of the default α, where the state says nothing of the continuous action, and where it says all."""
 
 
 class Optidice(Learner):
@@ -45,14 +45,18 @@ class Optidice(Learner):
         return fit_penalised(problem, chosen.alpha, chosen.objective, sampled=True)
 
     def _for_log(self, problem: Problem) -> Optidice:
-        """It only clones the log, so actions that were logged at random can bear a weaker penalty."""
+        """A weak penalty leaves few rows to clone, and the policy arbitrary in the other states.
+
+        That costs little where actions were logged at random, and else what the logging policy knew.
+        """
         if self.alpha or problem.data.discrete_actions:
             return self
         from offline_rl.learners.extraction import action_freedom
         from offline_rl.learners.planning import divergence_weight
 
-        share = 1 - (1 - RANDOM_LOG_SHARE) * action_freedom(problem.data)[1]
-        return self.model_copy(update={"alpha": share * divergence_weight(problem, None)})
+        by_chance = action_freedom(problem.data)[1]
+        multiple = by_chance * ON_RANDOM_ACTIONS + (1 - by_chance) * ON_DECIDED_ACTIONS
+        return self.model_copy(update={"alpha": multiple * divergence_weight(problem, None)})
 
     def objective(self, problem: Problem) -> Objective:
         from offline_rl.learners.actor_objectives import learning_model

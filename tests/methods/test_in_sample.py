@@ -289,9 +289,17 @@ def test_sqls_default_gives_a_row_one_spread_above_v_the_ratio_e():
     assert result.metrics["own_estimate"] == pytest.approx(1 - alpha, abs=0.03)
 
 
-@pytest.mark.parametrize(("luck", "wanted"), [(1.0, 0.02), (0.01, 0.1)])
+@pytest.mark.parametrize(("luck", "wanted"), [(1.0, 0.02), (0.01, 0.4)])
 def test_optidices_divergence_weighs_less_where_actions_were_logged_at_random(luck, wanted):
     log = dose_log()
     log = log.assign(action_0=luck * log.action_0 + (1 - luck) * log.obs_0)
     alpha = learn(log, "optidice", solver__steps=1).settings["algorithm.alpha"]
     assert alpha == pytest.approx(wanted * log.reward.std(), rel=0.15)
+
+
+@pytest.mark.long
+def test_optidice_keeps_what_a_noisy_controller_knew():
+    """Swinging up returns about −145. Under a third of the default α the pendulum falls, for −400."""
+    log = offline_rl.load_dataset("pendulum", seed=1001, store=False)
+    settings = {"valuation.enabled": False, "truth.episodes": 50, "truth.curve_points": 0}
+    assert offline_rl.learn(log, "optidice", seed=1001, settings=settings).metrics["return_greedy"] > -170
