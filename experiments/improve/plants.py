@@ -1,4 +1,4 @@
-"""Small control tasks in physical units. No default was developed on the last two."""
+"""Small control tasks in physical units. The last two were written after the defaults were fixed."""
 
 from typing import Any
 
@@ -114,7 +114,34 @@ class Reactor(Plant):
         return [left, heat], 900 * converted - 0.2 * feed - 0.01 * (coolant - 300) ** 2, heat > 380
 
 
-DEVELOPED_ON, UNSEEN = (Cart, Oven, Tanks, Beam), (Crane, Reactor)
+class Antenna(Plant):
+    """Turns a dish after a drifting satellite, against friction. Degrees, and the motor's volts."""
+
+    STARTS = [-40, -3, -0.5], [40, 3, 0.5]
+    ACTIONS = [-24], [24]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        miss, speed, drift = state
+        speed += 0.05 * action[0] - 0.15 * speed - 0.1 * np.tanh(speed)
+        miss += 0.5 * (speed - drift)
+        return [miss, speed, drift], -20 * np.log10(1 + (miss / 2) ** 2), False
+
+
+class Fishery(Plant):
+    """Fishes a prey and its predator, until either is nearly gone. Tonnes, and boats sent for each."""
+
+    STARTS = [2000, 300], [9000, 1500]
+    ACTIONS = [0, 0], [40, 12]
+
+    def moved(self, state: Array, action: Array) -> tuple[Any, float, bool]:
+        prey, predators = state
+        caught, eaten = np.array([0.008, 0.02]) * action * state, 5e-5 * prey * predators
+        growth = 0.3 * prey * (1 - prey / 10_000) - eaten, 0.15 * predators * (1 - predators / 1500)
+        left = state + growth + np.array([0, 0.2 * eaten]) - caught
+        return left, caught @ [400, 2500] - action @ [5000, 8000], bool((left < [300, 50]).any())
+
+
+DEVELOPED_ON, UNSEEN = (Cart, Oven, Tanks, Beam, Crane, Reactor), (Antenna, Fishery)
 IDS = [f"{plant.__name__}-v0" for plant in (*DEVELOPED_ON, *UNSEEN)]
 for name in IDS:
     gymnasium.register(name, f"{__name__}:{name.removesuffix('-v0')}", max_episode_steps=100)
