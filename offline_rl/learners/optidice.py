@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from offline_rl.training.objective import Objective
 
 ON_RANDOM_ACTIONS, ON_DECIDED_ACTIONS = 0.05, 4.0
-"""Multiples of the default α, where the state says nothing of the continuous action, and where it says all."""
+"""Multiples of the default α, where the state tells nothing of the continuous action, and all of it."""
 
 
 class Optidice(Learner):
