@@ -1,7 +1,7 @@
 """Fits a learner within any budget, and values its policy on episodes that it never saw."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,6 @@ from offline_rl.errors import InputError
 from offline_rl.estimate import Estimate
 from offline_rl.estimators.auto import DUALDICE, Auto, is_deterministic
 from offline_rl.evaluating import on_fold
-from offline_rl.evidence import logged_value
 from offline_rl.fitting import fit
 from offline_rl.models.cover.support import cover_of
 from offline_rl.problem import Fit, Problem
@@ -122,20 +121,25 @@ def split(data: Transitions, holdout: float, seed: int) -> tuple[Transitions, Tr
     return data.select(~held), data.select(held)
 
 
-def budget_rows(problem: Problem, fitted: Fit) -> list[dict[str, Any]]:
-    """The first budget also has the gains of policies that spend more and less, on this same log."""
+def budget_rows(problem: Problem, fitted: Fit, gain: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    """The first budget also has the gains of policies that spend more and less.
+
+    The log that they learned from flatters them all, so it only gives their distances from ``gain``.
+    """
     rows = [
         {"outcome": each.outcome, "limit": each.limit, "cost": each.cost, "multiplier": each.multiplier}
         for each in fitted.spending
     ]
-    if rows and problem.spec.valuation.enabled and (logged := logged_value(problem)):
-        own = replace(fitted.made_by or problem, observer=problem.observer.aside())
-        rows[0]["frontier"] = [
-            {
-                "cost": point.cost,
-                "gain": fit(problem.aside(problem.data, point.fit.policy, Auto())).estimate - logged.value,
-                "multiplier": point.multiplier,
-            }
-            for point in budgets.frontier(own, fitted.spending[0])
-        ]
+    if not (rows and gain and problem.spec.valuation.enabled):
+        return rows
+
+    def flattered(found: Fit) -> float:
+        return fit(problem.aside(problem.data, found.policy, Auto())).estimate
+
+    own = replace(fitted.made_by or problem, observer=problem.observer.aside())
+    level = flattered(fitted) - gain["estimate"]
+    rows[0]["frontier"] = [
+        {"cost": point.cost, "gain": flattered(point.fit) - level, "multiplier": point.multiplier}
+        for point in budgets.frontier(own, fitted.spending[0])
+    ]
     return rows

@@ -80,9 +80,7 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         subject = f"the policy that {spec.algorithm.name} {f'chose ({chosen})' if chosen else 'learned'}"
         value = value and value.doubted(dataset.warnings)
         result = replace(result, policy_value=value and value.summary(dataset.checks))
-        result = replace(
-            result, candidates=list(best.fit.candidates), budgets=learning.budget_rows(problem, best.fit)
-        )
+        result = replace(result, candidates=list(best.fit.candidates))
         policy.learned_from = Lineage(
             dataset.fingerprint, problem.tags.imitates, question(data, spec.gamma), result.policy_value
         )
@@ -94,6 +92,8 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         result = replace(result, **_consequences(problem, best, value, dataset))
         if (asked.enabled or asked.strength) and result.gain and not (result.sensitivity or best.in_sample):
             result = replace(result, notes=[*result.notes, NO_SENSITIVITY])
+    if spec.learns:
+        result = replace(result, budgets=learning.budget_rows(problem, best.fit, result.gain))
     metrics = result.metrics | {"cpu_seconds": time.process_time() - oracle.seconds - began}
 
     truth = oracle.value(policy)

@@ -143,3 +143,14 @@ def test_the_command_maps_the_column_and_draws_gain_against_budget(cli, tmp_path
     gains = [point["gain"] for point in result.budgets[0]["frontier"]]
     assert len(gains) > 3 and gains == sorted(gains)
     assert 'alt="Gain against budget"' in (tmp_path / "run/report.html").read_text()
+
+
+def test_the_gains_at_other_budgets_are_not_flattered():
+    """The action does nothing, so each true gain is 0. On its own log the free policy gains about 0.2."""
+    rng, rows = np.random.default_rng(0), 6000
+    action = rng.integers(3, size=rows)
+    frame = pd.DataFrame({"state": rng.integers(100, size=rows), "action": action, "cost": 1.0 * action})
+    frame = frame.assign(reward=rng.normal(size=rows), episode=range(rows), terminated=True)
+    log = load_dataset(frame, columns={"outcomes": ["cost"]})
+    result = offline_rl.learn(log, "control_lp", settings={"budget.cost": 0.7})
+    assert max(point["gain"] for point in result.budgets[0]["frontier"]) < 0.07

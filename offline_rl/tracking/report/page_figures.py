@@ -65,7 +65,7 @@ def gain_against_budget(result: Result) -> Figure:
     budget, figure = result.budgets[0], Figure(figsize=(7.5, 3.8), layout="constrained")
     axes, cost, price = figure.subplots(), budget["cost"], budget["multiplier"]
     costs, gains = (np.array([point[side] for point in budget["frontier"]]) for side in ("cost", "gain"))
-    axes.plot(costs, gains, "o-", color="0.5", label="policies at other prices, on the log they learned from")
+    axes.plot(costs, gains, "o-", color="0.5", label="policies at other prices, relative to this one")
     axes.axvline(budget["limit"], color="C1", linestyle="--", label="the budget")
     if result.gain:
         gain, near = result.gain["estimate"], np.ptp(costs) / 6 * np.array([-1, 1])
@@ -74,7 +74,7 @@ def gain_against_budget(result: Result) -> Figure:
         axes.plot(cost + near, gain + price * near, ":", color="C0", label=f"one more unit gains {price:.3g}")
     axes.set_xlabel(f"expected {budget['outcome']}", parse_math=False)
     axes.set_ylabel("gain over the logging policy")
-    axes.legend(fontsize="small")
+    figure.legend(fontsize="small", loc="outside lower center", ncols=2)
     return figure
 
 
