@@ -13,7 +13,7 @@ from offline_rl.cli.arguments import plan
 from offline_rl.config.locations import RESULTS, study_file
 from offline_rl.config.published import published_table
 from offline_rl.tasks.maze import maze_arrays
-from offline_rl.tracking.report.published import _remarks
+from offline_rl.tracking.report.published import _figure, _remarks
 from offline_rl.tracking.report.records import Outcome, Series, merged, read_records
 
 MAZE = published_table(study_file("maze2d"))
@@ -159,3 +159,7 @@ def test_all_18_bracketed_cobs_cells_are_in_their_bands():
     outcomes = [Outcome(table, cell, records[cell.name]) for cell in table.all_cells() if cell.figure.band]
     assert [each.verdict for each in outcomes] == ["agrees"] * 18
     assert np.all([len(each.values) == 20 for each in outcomes])
+
+
+def test_a_score_that_rounds_to_zero_has_no_sign():
+    assert _figure(Outcome(MAZE, MAZE.cell("umaze", "iql"), series([-0.04]))) == "0.0"

@@ -63,7 +63,7 @@ def _published(cell: Cell) -> str:
 
 
 def _number(outcome: Outcome, value: float) -> str:
-    return "" if math.isnan(value) else f"{value:{outcome.table.format}}"
+    return "" if math.isnan(value) else f"{value:z{outcome.table.format}}"
 
 
 def _figure(outcome: Outcome) -> str:
