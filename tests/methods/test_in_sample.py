@@ -289,12 +289,12 @@ def test_sqls_default_gives_a_row_one_spread_above_v_the_ratio_e():
     assert result.metrics["own_estimate"] == pytest.approx(1 - alpha, abs=0.03)
 
 
-@pytest.mark.parametrize(("luck", "wanted"), [(1.0, 0.005), (0.01, 0.4)])
-def test_optidices_divergence_weighs_less_where_actions_were_logged_at_random(luck, wanted):
+@pytest.mark.parametrize(("luck", "least", "most"), [(1.0, 0.005, 0.008), (0.01, 0.38, 0.4)])
+def test_optidices_divergence_weighs_less_where_actions_were_logged_at_random(luck, least, most):
     log = dose_log()
     log = log.assign(action_0=luck * log.action_0 + (1 - luck) * log.obs_0)
     alpha = learn(log, "optidice", solver__steps=1).settings["algorithm.alpha"]
-    assert alpha / log.reward.std() == pytest.approx(wanted, rel=0.05, abs=0.005)
+    assert least <= alpha / log.reward.std() <= most
 
 
 @pytest.mark.long
