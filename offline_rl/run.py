@@ -79,8 +79,9 @@ def run(job: Job, oracle: Oracle, observer: Watcher, sweep_folder: Path | None =
         chosen = next((row["name"] for row in best.fit.candidates if row["chosen"]), None)
         subject = f"the policy that {spec.algorithm.name} {f'chose ({chosen})' if chosen else 'learned'}"
         value = value and value.doubted(dataset.warnings)
-        result = replace(result, policy_value=value and value.summary(dataset.checks))
-        result = replace(result, candidates=list(best.fit.candidates))
+        result = replace(
+            result, policy_value=value and value.summary(dataset.checks), candidates=list(best.fit.candidates)
+        )
         policy.learned_from = Lineage(
             dataset.fingerprint, problem.tags.imitates, question(data, spec.gamma), result.policy_value
         )
