@@ -3,50 +3,11 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from offline_rl.arrays import Array, chunks, subsample
-from offline_rl.data.encoding import Encoder
-from offline_rl.data.spaces import Vectors
-from offline_rl.data.transitions import Transitions
-from offline_rl.objectives.kernels import KernelRegression
 from offline_rl.training.batches import Batch
 from offline_rl.training.networks.actors import Actor, Categorical, SquashedGaussian
-
-ROWS, SKETCH = 10_000, 32
-LEAST_REACH = 0.01
-WIDEST_REACH, WIDEST_IN_SAMPLE = 2.0, 0.5
-"""In standard deviations of the logged actions within a state. Further out, Q is a guess."""
-
-
-def action_freedom(data: Transitions) -> tuple[float, float]:
-    """The actions' deviation from a regression on the state, and its square as a share of their variance."""
-    space, rng = data.action_space, np.random.default_rng(0)
-    assert isinstance(space, Vectors)
-    rows = subsample(len(data), ROWS, rng)
-    actions = space.scaled(data.actions[rows]).astype(float)
-    states = _sketched(data.obs[rows], rng) if data.picture else Encoder(data).states(data.obs[rows])
-    left = float(np.mean((actions - KernelRegression(states, actions, rng)(states)) ** 2))
-    return math.sqrt(left), min(left / max(float(actions.var(axis=0).mean()), 1e-30), 1.0)
-
-
-def default_reach(data: Transitions, in_sample: bool = False) -> float:
-    """The more the state decides the logged action, the less the log says about the others.
-
-    An in-sample critic never backs up the policy's actions, so nothing corrects a policy that strays.
-    And its anchor has already moved towards the better actions, so a long reach overshoots.
-    """
-    deviation, share = action_freedom(data)
-    deviations = min(WIDEST_REACH * share**2, WIDEST_IN_SAMPLE) if in_sample else WIDEST_REACH * share
-    return max(float(deviations * deviation), LEAST_REACH)
-
-
-def _sketched(pictures: Array, rng: np.random.Generator) -> Array:
-    directions = rng.standard_normal((pictures.shape[1], SKETCH), np.float32)
-    sketch = np.concatenate([pictures[part] @ directions for part in chunks(len(pictures), 500)])
-    return np.asarray((sketch - sketch.mean(axis=0)) / (sketch.std() + 1e-12))
 
 
 def weighted_cloning(actor: Actor, batch: Batch, weights: Tensor) -> Tensor:
@@ -85,7 +46,7 @@ def anchored_ascent(
     return batch.weight @ ((actions - batch.actions).square() / 2 - gain).sum(2)[:, 0]
 
 
-def pull_within(reach: float) -> Pull:
+def pull_within(reach: float | Tensor) -> Pull:
     """In proportion to the slope, up to ``reach`` at the median one, whatever the rewards' unit and origin.
 
     Slopes differ tenfold between states, so without the limit the steep ones would leave the log.

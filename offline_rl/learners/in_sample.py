@@ -67,14 +67,14 @@ class InSample(Learner):
 
     def _for_log(self, problem: Problem) -> InSample:
         """With the options that were left open filled in, except those that follow the advantages."""
-        from offline_rl.learners.extraction import default_reach
+        from offline_rl.learners.reach import in_sample_reach
         from offline_rl.training.settings import target_rate
 
         climbs = "algorithm.reach" not in self.idle(problem.route)
         chosen = {
             "extraction": self._extraction(problem.route),
             "target_rate": self.target_rate or target_rate(problem),
-            "reach": self.reach or (default_reach(problem.data, in_sample=True) if climbs else None),
+            "reach": self.reach or (in_sample_reach(problem.data) if climbs else None),
         }
         return self.model_copy(update=chosen)
 

@@ -51,8 +51,8 @@ class Optidice(Learner):
         """
         if self.alpha or problem.data.discrete_actions:
             return self
-        from offline_rl.learners.extraction import action_freedom
         from offline_rl.learners.planning import divergence_weight
+        from offline_rl.learners.reach import action_freedom
 
         by_chance = action_freedom(problem.data)[1]
         multiple = by_chance * ON_RANDOM_ACTIONS + (1 - by_chance) * ON_DECIDED_ACTIONS

@@ -64,13 +64,10 @@ class Td3Bc(Learner):
 
     def _for_log(self, problem: Problem) -> Td3Bc:
         """With the options that were left open filled in."""
-        from offline_rl.learners.extraction import default_reach
         from offline_rl.training.settings import target_rate
 
         data, chosen = problem.data, {}
         chosen["target_rate"] = self.target_rate or min(self.actor_delay * target_rate(problem), 1.0)
-        if not (self.reach or self.alpha or self.actor_weight):
-            chosen["reach"] = default_reach(data)
         if self.penalise_backup and self.critic_weight is None:
             chosen["critic_weight"] = CRITIC_WEIGHT * data.reward_scale / data.action_space.size
         return self.model_copy(update=chosen)

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from offline_rl.learners.actor_objectives import GreedyObjective
-from offline_rl.learners.extraction import anchored_ascent, pull_against, pull_within
+from offline_rl.learners.extraction import Pull, anchored_ascent, pull_against, pull_within
 from offline_rl.learners.in_sample_objective import TEMPERATURE
+from offline_rl.learners.reach import reach_by_row
 from offline_rl.learners.td3_bc import Td3Bc
 from offline_rl.objectives.in_sample import advantage_weight
 from offline_rl.problem import Problem
@@ -50,7 +51,9 @@ class Td3BcObjective(GreedyObjective):
         self.options, self.critic, data = options, critic, problem.data
         # TD3+BC averages the squared distance over the action's dimensions, where ReBRAC sums it.
         weight = 1 / (options.alpha * data.action_space.size) if options.alpha else options.actor_weight
-        self.pull = pull_against(weight) if weight else pull_within(options.reach or 1.0)
+        self.actor_weight = weight
+        if not (weight or options.reach):
+            self.reaches = self.model.tensor(reach_by_row(data)[:, None, None])
         # The papers' balances keep the papers' backup.
         self.highest = None if weight else data.value_range(problem.gamma)[1]
         lag = options.target_rate or 1.0, options.actor_delay
@@ -76,7 +79,8 @@ class Td3BcObjective(GreedyObjective):
         if self.value is not None and self.branches():
             losses["value"], batch = self.towards_the_better(batch, self.value)
         if self.branches():
-            losses["policy"] = anchored_ascent(self.actor, batch, partial(self.climbed, batch), self.pull)
+            climbed = partial(self.climbed, batch)
+            losses["policy"] = anchored_ascent(self.actor, batch, climbed, self.pull(batch))
         return losses
 
     def towards_the_better(self, batch: Batch, value: Critic) -> tuple[Tensor, Batch]:
@@ -91,6 +95,11 @@ class Td3BcObjective(GreedyObjective):
         spread = (batch.weight @ advantage.square()).sqrt().clamp(min=1e-30)
         weights = batch.weight * advantage_weight(advantage, self.options.temperature or TEMPERATURE * spread)
         return loss, replace(batch, weight=weights / weights.sum().clamp(min=1e-30))
+
+    def pull(self, batch: Batch) -> Pull:
+        if self.actor_weight:
+            return pull_against(self.actor_weight)
+        return pull_within(self.options.reach or self.reaches[batch.rows])
 
     def climbed(self, batch: Batch, actions: Tensor) -> Tensor:
         if self.options.climbs == "first":

@@ -1,7 +1,5 @@
 """The in-sample family, TD3+BC and ReBRAC, Cal-QL and filtered cloning, each against a known answer."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +10,7 @@ from scipy import optimize, special, stats
 import offline_rl
 from offline_rl.config.composing import compose
 from offline_rl.data.returns import returns_to_go
-from offline_rl.data.spaces import Vectors
-from offline_rl.learners.extraction import default_reach, pull_within
+from offline_rl.learners.extraction import pull_within
 from tests.helpers import dotted, drift_log, learn, vector_frame
 
 LOG, GAMMA, ALPHA = vector_frame("continuing"), 0.5, 0.3
@@ -247,24 +244,6 @@ def test_a_run_that_diverges_keeps_its_last_sound_policy():
     assert (spoilt.metrics["policy_from_update"], spoilt.metrics["diverged_at"]) == (250, 300)
     states = log[["obs_0"]].to_numpy()
     assert spoilt.policy(states) == pytest.approx(sound.policy(states), abs=1e-4)
-
-
-def test_the_default_reach_follows_the_logged_spread_and_not_the_declared_range():
-    rng = np.random.default_rng(0)
-    states, luck = rng.normal(size=(2, 4000))
-    frame = pd.DataFrame({"obs_0": states, "reward": luck, "episode": range(4000), "terminated": True})
-
-    def reach_in_units(actions, bound, in_sample=False):
-        data = offline_rl.load_dataset(frame.assign(action_0=actions)).transitions
-        return bound * default_reach(
-            replace(data, action_space=Vectors(np.array([-bound]), np.array([bound]))), in_sample
-        )
-
-    assert [reach_in_units(luck, bound) for bound in (5.0, 50.0)] == pytest.approx([2, 2], rel=0.1)
-    assert reach_in_units(luck + states, 10.0) == pytest.approx(1, rel=0.1)
-    assert reach_in_units(luck, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.1)
-    assert reach_in_units(luck + states, 10.0, in_sample=True) == pytest.approx(0.5, rel=0.15)
-    assert reach_in_units(luck + 1.5 * states, 10.0, in_sample=True) == pytest.approx(2 / 3.25**2, rel=0.2)
 
 
 def test_a_long_tail_does_not_carry_xqls_value():
