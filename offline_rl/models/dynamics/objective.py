@@ -136,15 +136,14 @@ def dynamics_for(problem: Problem, members: int) -> tuple[Dynamics, Fit]:
     # No digest covers a user's own parts, and their callbacks are there to see training happen.
     own_parts = any(getattr(spec, group) for group in TRAINING_GROUPS)
     path = None if own_parts else workspace() / "dynamics" / f"{key}.pt"
-    return problem.cache.once(key, lambda: _made(problem, members, path))
+    with seeded(problem.seed, problem.device):  # The key stands for one model, whoever asks first.
+        return problem.cache.once(key, lambda: _made(problem, members, path))
 
 
 def default_dynamics(problem: Problem, members: int) -> Dynamics:
     """As ``algorithm=model_based`` fits it, whatever method the problem is for."""
     method = compose({"algorithm": "model_based"}).algorithm
-    own = problem.using(method, "mlp")
-    with seeded(own.seed, own.device):
-        return dynamics_for(own, members)[0]
+    return dynamics_for(problem.using(method, "mlp"), members)[0]
 
 
 def _made(problem: Problem, members: int, path: Path | None) -> tuple[Dynamics, Fit]:
