@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: demo test test-long lint slurm-check image-check kill-check gpu-check speed peer-losses
+.PHONY: demo test test-long lint slurm-check image-check kill-check gpu-check speed peer-losses peer-td3-bc
 
 demo: .venv/.product ## DualDICE on GridWorld, trained through Lightning
 	$(BIN)/offline-rl algorithm=dualdice solver=gradient dataset=gridworld
@@ -38,6 +38,9 @@ speed: .venv/.dev $(patsubst %,.peers/%/.ready,d3rlpy scope_rl jax torchrl)
 peer-losses: .peers/d3rlpy/.ready ## the losses of d3rlpy's that the tests compare ours with
 	.peers/d3rlpy/bin/python experiments/peer_losses.py
 
+peer-td3-bc: .peers/jax/.ready ## TD3+BC on random HalfCheetah steps, with no code of the package
+	.peers/jax/bin/python -m experiments.peer_td3_bc
+
 .venv/.product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e .
@@ -51,7 +54,7 @@ peer-losses: .peers/d3rlpy/.ready ## the losses of d3rlpy's that the tests compa
 PEER_d3rlpy := torch==2.13.0 d3rlpy==2.8.1
 PEER_scope_rl := torch==2.13.0 scope-rl==0.2.1 'numpy<2'
 PEER_torchrl := torch==2.13.0 torchrl==0.15.0
-PEER_jax := jax==0.10.2 optax==0.2.9
+PEER_jax := jax==0.10.2 optax==0.2.9 'gymnasium[mujoco]==1.4.0' mujoco==4.2.0
 .peers/%/.ready:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet $(PEER_$*)

@@ -30,6 +30,10 @@ def _apply(network: Tree, rows: Tree) -> Tree:
     return rows @ network[-1][0] + network[-1][1]
 
 
+def act(actor: Tree, states: Tree) -> Tree:
+    return jnp.tanh(_apply(actor, states))
+
+
 def _q(critics: Tree, states: Tree, actions: Tree) -> Tree:
     """One critic after the other, which is quicker on a CPU than ``vmap``."""
     return jnp.stack([_apply(each, jnp.hstack([states, actions]))[:, 0] for each in critics])
@@ -58,26 +62,27 @@ def _iql(state: Tree, batch: Tree, key: Tree, count: Tree) -> Tree:
     def loss(own: Tree) -> Tree:
         advantage = q - _apply(own["value"], states)[:, 0]
         weights = jnp.minimum(jnp.exp(3 * stop_gradient(advantage)), 100)
-        misses = ((jnp.tanh(_apply(own["actor"], states)) - actions) ** 2).sum(1)
+        misses = ((act(own["actor"], states) - actions) ** 2).sum(1)
         errors = ((_q(own["critics"], states, actions) - backup) ** 2).sum(0)
         return (jnp.abs(0.7 - (advantage < 0)) * advantage**2 + weights * misses + errors).mean()
 
     return _follow(_descend(state, ("value", "actor", "critics"), loss), "critics")
 
 
-def _td3_bc(state: Tree, batch: Tree, key: Tree, count: Tree) -> Tree:
+def td3_bc(state: Tree, batch: Tree, key: Tree, count: Tree, alpha: float = 2.5, climbed: int = 1) -> Tree:
+    """The actor climbs the lowest of the first ``climbed`` critics."""
     states, actions, rewards, following, carried = batch
     noise = (0.2 * jax.random.normal(key, actions.shape)).clip(-0.5, 0.5)
-    chosen = (jnp.tanh(_apply(state["target actor"], following)) + noise).clip(-1, 1)
+    chosen = (act(state["target actor"], following) + noise).clip(-1, 1)
     backup = rewards + carried * _q(state["target critics"], following, chosen).min(0)
 
     def critic_loss(own: Tree) -> Tree:
         return ((_q(own["critics"], states, actions) - backup) ** 2).sum(0).mean()
 
     def actor_loss(own: Tree) -> Tree:
-        taken = jnp.tanh(_apply(own["actor"], states))
-        q = _q(own["critics"][:1], states, taken)
-        return ((taken - actions) ** 2).mean() - 2.5 * q.mean() / stop_gradient(jnp.abs(q).mean())
+        taken = act(own["actor"], states)
+        q = _q(own["critics"][:climbed], states, taken).min(0)
+        return ((taken - actions) ** 2).mean() - alpha * q.mean() / stop_gradient(jnp.abs(q).mean())
 
     def move_actor(own: Tree) -> Tree:
         return _follow(_descend(own, ("actor",), actor_loss), "critics", "actor")
@@ -115,31 +120,40 @@ def _cql(state: Tree, batch: Tree, key: Tree, count: Tree) -> Tree:
     return _follow(_descend(state, ("actor", "critics", "entropy"), loss), "critics")
 
 
-def rate(path: str, hidden: list[int], steps: int, algorithm: str) -> float:
-    log = [jnp.asarray(each) for each in shared.transitions(path)]
-    width, size, keys = log[0].shape[1], log[1].shape[1], jax.random.split(jax.random.key(0), 5)
+def first_state(key: Tree, width: int, size: int, hidden: list[int], actor_outputs: int) -> Tree:
+    keys = jax.random.split(key, 4)
     first = {
-        "actor": _network(keys[0], [width, *hidden, 2 * size if algorithm == "cql" else size]),
+        "actor": _network(keys[0], [width, *hidden, actor_outputs]),
         "critics": [_network(key, [width + size, *hidden, 1]) for key in keys[1:3]],
         "value": _network(keys[3], [width, *hidden, 1]),
         "entropy": jnp.zeros(()),
     }
     first |= {f"{name} moments": ADAM.init(each) for name, each in first.items()}
-    first |= {f"target {name}": first[name] for name in ("actor", "critics")}
-    update = {"iql": _iql, "td3_bc": _td3_bc, "cql": _cql}[algorithm]
+    return first | {f"target {name}": first[name] for name in ("actor", "critics")}
 
-    def train(state: Tree, log: Tree, updates: int) -> Tree:
+
+def trainer(update: Callable[..., Tree]) -> Callable[[Tree, Tree, Tree, int], Tree]:
+    def train(state: Tree, log: Tree, seed: Tree, updates: int) -> Tree:
         def step(count: Tree, own: Tree) -> Tree:
-            for_rows, key = jax.random.split(jax.random.fold_in(keys[4], count))
+            for_rows, key = jax.random.split(jax.random.fold_in(seed, count))
             rows = jax.random.randint(for_rows, (shared.BATCH,), 0, len(log[0]))
             return update(own, [each[rows] for each in log], key, count)
 
         return jax.lax.fori_loop(0, updates, step, state)
 
-    jitted = jax.jit(train)
+    jitted: Callable[[Tree, Tree, Tree, int], Tree] = jax.jit(train)
+    return jitted
 
-    def checked(updates: int) -> None:
-        assert all(np.isfinite(each).all() for each in jax.tree.leaves(jitted(first, log, updates)))
+
+def rate(path: str, hidden: list[int], steps: int, algorithm: str) -> float:
+    log = [jnp.asarray(each) for each in shared.transitions(path)]
+    width, size, keys = log[0].shape[1], log[1].shape[1], jax.random.split(jax.random.key(0))
+    first = first_state(keys[0], width, size, hidden, 2 * size if algorithm == "cql" else size)
+    updates: dict[str, Callable[..., Tree]] = {"iql": _iql, "td3_bc": td3_bc, "cql": _cql}
+    train = trainer(updates[algorithm])
+
+    def checked(count: int) -> None:
+        assert all(np.isfinite(each).all() for each in jax.tree.leaves(train(first, log, keys[1], count)))
 
     return shared.updates_per_second(checked, steps)
 
