@@ -22,7 +22,6 @@ from offline_rl.data.read.joining import joined_logs
 from offline_rl.errors import InputError
 from offline_rl.files import existing, user_path
 from offline_rl.models.dynamics.ensemble import Dynamics
-from offline_rl.models.dynamics.objective import default_dynamics
 from offline_rl.policies import columns, onnx_export, saved
 from offline_rl.policies.base import Policy
 from offline_rl.policies.function import FunctionPolicy
@@ -173,6 +172,8 @@ def learn(
 
 def fit_dynamics(log: Dataset | Problem, *, members: int = 4, seed: int = 0) -> Dynamics:
     """The ensemble that ``model_based`` and ``mopo`` use. A method of your own gives it its ``problem``."""
+    from offline_rl.models.dynamics.objective import default_dynamics  # Lightning takes seconds to load.
+
     spec = compose({"algorithm": "model_based", "algorithm.members": members, "model": "mlp", "seed": seed})
     if isinstance(log, Problem):
         return default_dynamics(replace(log, spec=log.spec.model_copy(update={"seed": seed})), members)

@@ -67,8 +67,6 @@ def is_deterministic(problem: Problem) -> bool:
     """Whether the log's transitions and rewards follow from their states and actions."""
     import numpy as np
 
-    from offline_rl.models.dynamics.objective import dynamics_for
-
     data = problem.data
     if data.pooled:  # Its copies would pass for repeats.
         return False
@@ -76,5 +74,8 @@ def is_deterministic(problem: Problem) -> bool:
         _, first, pair = np.unique(data.cells, return_index=True, return_inverse=True)
         outcomes = (data.rewards, np.where(data.terminated, -1, data.next_obs))
         return 2 * len(first) <= len(data) and all((each == each[first][pair]).all() for each in outcomes)
-    lead = Auto().panel(problem).lead
-    return isinstance(lead, ModelBased) and dynamics_for(problem.using(lead), lead.members)[0].deterministic
+    if not isinstance(lead := Auto().panel(problem).lead, ModelBased):
+        return False
+    from offline_rl.models.dynamics.objective import dynamics_for  # Lightning takes seconds to load.
+
+    return dynamics_for(problem.using(lead), lead.members)[0].deterministic

@@ -203,3 +203,26 @@ def test_an_exact_solve_does_not_import_lightning(client):
     assert "mlflow" in modules
     assert "pytorch_lightning" not in modules
     assert result_in()["mlflow_run_id"]
+
+
+EXACT_CALLS = """
+import sys, numpy as np, pandas as pd, offline_rl
+
+grid = offline_rl.load_dataset("gridworld", episodes=50, store=False)
+offline_rl.evaluate(grid, offline_rl.load_policy("reference", grid))
+for learner in ("algaedice", "control_lp", "fqi", "improve", "optidice"):
+    offline_rl.learn(grid, learner)
+rng, rows = np.random.default_rng(0), np.arange(600)
+noise = {"obs_0": rng.normal(size=600), "action": rng.integers(2, size=600), "reward": rng.normal(size=600)}
+frame = pd.DataFrame({"episode": rows // 3, "step": rows % 3, **noise})
+offline_rl.learn(offline_rl.load_dataset(frame), gamma=0.9)
+print(*sys.modules)
+"""
+
+
+@pytest.mark.long
+def test_exact_learners_and_python_calls_do_not_import_lightning():
+    done = subprocess.run([sys.executable, "-c", EXACT_CALLS], capture_output=True, text=True, check=True)
+    modules = done.stdout.split()
+    assert "offline_rl.models.splines.learning" in modules
+    assert "pytorch_lightning" not in modules
