@@ -28,10 +28,15 @@ def curves(points: Sequence[dict[str, Any]], last: Mapping[str, float]) -> Figur
     panels = {title: own for title, names in kinds.items() if (own := [n for n in names if n in series])}
     if not panels:
         return None
-    figure = Figure(figsize=(7.5, 2.3 * -(-len(panels) // 2)), layout="constrained")
+    figure = Figure(figsize=(7.5, height := 2.3 * (rows := -(-len(panels) // 2))))
+    # Every trained run draws this, and a layout engine would draw it twice.
+    figure.subplots_adjust(0.11, 0.5 / height, 0.96, 1 - 0.3 / height, wspace=0.38, hspace=0.6)
     for place, (title, names) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(-(-len(panels) // 2), 2, place, xlabel="update")
-        axes.set_title(title.replace("_", " "), fontsize="medium", parse_math=False)
+        axes = figure.add_subplot(rows, 2, place, xlabel="update")
+        axes.ticklabel_format(scilimits=(-2, 6))
+        axes.locator_params(nbins=4)
+        # On the right, clear of the axis's multiplier.
+        axes.set_title(title.replace("_", " "), loc="right", y=1, fontsize="medium", parse_math=False)
         for name in names:
             axes.plot(*np.array(sorted(series[name].items()), float).T, label=name.replace("_", " "))
         if title not in series or len(names) > 1:
