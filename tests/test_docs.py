@@ -11,13 +11,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def pages_with_examples():
-    for page in PAGES:
-        if BLOCK.search(page.read_text()):
-            yield pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.name != "README.md"))
-
-
-@pytest.mark.parametrize("page", list(pages_with_examples()))
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
 def test_the_examples_run(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", "examples")
     monkeypatch.syspath_prepend(tmp_path)

@@ -32,6 +32,7 @@ def test_the_ensemble_is_public_and_disagrees_beyond_the_log():
         dynamics.step(np.zeros(3), np.zeros(3))
 
 
+@pytest.mark.long
 def test_mopo_learns_to_steer_from_simulated_steps_alone():
     policy = learn(steering(), "mopo", 0.8, solver__steps=1500, algorithm__logged_share=0).policy
     assert policy(np.array([[-1], [-0.2], [0.2], [1]]))[:, 0] == pytest.approx([1, 0.4, -0.4, -1], abs=0.2)

@@ -65,6 +65,7 @@ def test_trees_and_rules_need_discrete_actions():
             learn(doses(lambda weight: 100, 100), "fqi", **settings)
 
 
+@pytest.mark.long
 def test_a_cliff_in_the_values_does_not_mislead_the_policy():
     """A ball that rolls off its beam earns no more. The log earns 190, and the most is about 480."""
     log = load_dataset("random_actions", env=f"{Beam.__name__}-v0", steps=20_000)

@@ -15,7 +15,9 @@ def steps_if_needed(algorithm, steps):
 
 @pytest.mark.parametrize("algorithm", ["algaedice", "optidice"])
 @pytest.mark.parametrize("divergence", ["kl", "chi2"])
-@pytest.mark.parametrize(("solver", "tolerance"), [("exact", 1e-6), ("gradient", 1e-3)])
+@pytest.mark.parametrize(
+    ("solver", "tolerance"), [("exact", 1e-6), pytest.param("gradient", 1e-3, marks=pytest.mark.long)]
+)
 def test_the_known_regularised_optimum(algorithm, divergence, solver, tolerance):
     wanted = EXPECTED["continuing"][f"regularized_per_step(alpha=0.5, {divergence})"]
     result = learn(LOG, algorithm, divergence=divergence, solver=solver, algorithm__alpha=0.5)
@@ -185,6 +187,7 @@ def test_continuous_learners_find_the_best_action(settings):
     assert np.abs(policy(np.full((500, 1), 1e6))).max() <= 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("algorithm", ["cql", "algaedice", "optidice", "lagrangian_pg"])
 def test_discrete_learners_steer_to_the_best_state(algorithm):
     """The reward x − x² peaks at x = 0.5."""

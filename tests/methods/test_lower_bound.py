@@ -13,7 +13,7 @@ BOUNDS = ("pointwise", "value")
 
 @pytest.mark.parametrize("log", LOGS)
 @pytest.mark.parametrize("bound", BOUNDS)
-@pytest.mark.parametrize("solver", ["exact", "gradient"])
+@pytest.mark.parametrize("solver", ["exact", pytest.param("gradient", marks=pytest.mark.long)])
 def test_the_known_conservative_values(log, bound, solver):
     result = on_vectors(log, "cql_eval", algorithm__alpha=0.1, algorithm__bound=bound, solver=solver)
     wanted = EXPECTED[log]["conservative_value(alpha=0.1)"][bound]

@@ -17,6 +17,7 @@ from tests.helpers import codes, constant, drift_log, drift_value, evaluate
 RIGHTWARD = constant(0.1, 0.9)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("noise", [0, 0.2])
 def test_the_value_of_a_linear_system_with_and_without_noise(noise):
     """The noise costs 0.8 here, so rolling out the mean would miss."""
