@@ -28,7 +28,9 @@ def curves(points: Sequence[dict[str, Any]], last: Mapping[str, float]) -> Figur
     panels = {title: own for title, names in kinds.items() if (own := [n for n in names if n in series])}
     if not panels:
         return None
-    figure = Figure(figsize=(7.5, height := 2.3 * (rows := -(-len(panels) // 2))))
+    rows = -(-len(panels) // 2)
+    height = 2.3 * rows
+    figure = Figure(figsize=(7.5, height))
     # Every trained run draws this, and a layout engine would draw it twice.
     figure.subplots_adjust(0.11, 0.5 / height, 0.96, 1 - 0.3 / height, wspace=0.38, hspace=0.6)
     for place, (title, names) in enumerate(panels.items(), start=1):
